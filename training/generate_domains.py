@@ -1,0 +1,40 @@
+"""Writes question sets over random worlds of the model-written domains."""
+
+import argparse
+from pathlib import Path
+from random import Random
+
+from synthetic.domain import load_domain
+from synthetic.rows import write_jsonl
+from synthetic.world import World
+from synthetic.world_questions import Asker
+
+DOMAINS = Path(__file__).with_name("domains")
+# Whole domains are held out, so that dev measures transfer to unseen relations.
+HOLD_OUT_EVERY = 8
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True, help="gets a folder for each world")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--worlds", type=int, default=3, help="for each domain")
+    parser.add_argument("--questions", type=int, default=350, help="for each world")
+    args = parser.parse_args()
+
+    for number, path in enumerate(sorted(DOMAINS.glob("*.toml"), key=lambda p: p.stem), 1):
+        domain = load_domain(path)
+        split, other = ("train", "dev") if number % HOLD_OUT_EVERY else ("dev", "train")
+        for index in range(args.worlds):
+            folder = args.out / f"{path.stem}-{index}"
+            # A seed for each world: adding a domain leaves the others' questions as they were.
+            rng = Random(f"{args.seed}/{folder.name}")
+            world = World(rng, domain)
+            write_jsonl(folder / "kb.jsonl", world.records())
+            write_jsonl(folder / f"{split}.jsonl", Asker(rng, world).ask(args.questions))
+            # It may move this one to the other split, though, and an old file would leak.
+            (folder / f"{other}.jsonl").unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Seeded generators of training questions; the generate_*.py scripts are their entry points."""
