@@ -1,0 +1,42 @@
+//! The protobuf types, with their JSON mapping, and a client.
+
+mod client;
+mod shorthand;
+
+use itertools::Itertools;
+
+pub use client::{Client, ConnectError};
+pub use generated::*;
+
+#[allow(clippy::all, reason = "generated")]
+mod generated {
+    tonic::include_proto!("factmem.v1");
+    include!(concat!(env!("OUT_DIR"), "/factmem.v1.serde.rs"));
+}
+
+/// The compiled `proto/` files, for reflection.
+pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// The largest message that either side accepts.
+pub const MOST_MESSAGE_BYTES: usize = 64 << 20;
+
+/// The size at which a streamed message or a page is full. Stock clients refuse 4 MiB.
+pub const FULL_MESSAGE_BYTES: usize = 1 << 20;
+
+/// The metadata key under which a failed call gives the positions of the records or operations
+/// at fault, counted from 0 over the whole call.
+pub const AT_FAULT: &str = "factmem-at-fault";
+
+/// Groups items into messages of about [`FULL_MESSAGE_BYTES`].
+pub fn in_messages<T: prost::Message>(items: impl Iterator<Item = T>) -> impl Iterator<Item = Vec<T>> {
+    items.batching(|items| {
+        let mut bytes = 0;
+        let message: Vec<T> = items
+            .take_while_inclusive(|item| {
+                bytes += item.encoded_len();
+                bytes < FULL_MESSAGE_BYTES
+            })
+            .collect();
+        Some(message).filter(|message| !message.is_empty())
+    })
+}

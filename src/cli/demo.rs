@@ -1,0 +1,72 @@
+//! `factmem demo`
+
+use std::{
+    fs,
+    io::{self, IsTerminal},
+};
+
+use clap::Parser;
+use tokio::sync::oneshot;
+
+use super::{CliError, Command, DEFAULT_ADDRESS, serve};
+use crate::{encoder::EncoderOptions, server, tasks::answer::SHIPPED_WEIGHTS};
+
+const SAMPLE: &str = include_str!("../../examples/sample.csv");
+const QUESTION: &str = "Who leads the team that owns checkout-api?";
+const STEPS: [&[&str]; 4] = [
+    &["ask", QUESTION],
+    &["replace", "checkout-api", "owned_by", "Team Lantern"],
+    &["ask", QUESTION],
+    &["ask", "When was Team Lantern founded?"],
+];
+
+/// Serves a small sample memory, and shows an answer change with a fact
+#[derive(clap::Args)]
+pub struct Demo {
+    /// The address to listen on [default: 127.0.0.1:50051, or a free port if that one is taken]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    #[command(flatten)]
+    encoder: EncoderOptions,
+}
+
+impl Demo {
+    pub async fn run(self) -> Result<(), CliError> {
+        let folder = tempfile::tempdir()?;
+        let sample = folder.path().join("sample.csv");
+        fs::write(&sample, SAMPLE)?;
+        let (memory, query) = serve::open(&folder.path().join("data"), &self.encoder, SHIPPED_WEIGHTS).await?;
+        let listener = match serve::listen(self.listen.as_deref().unwrap_or(DEFAULT_ADDRESS)).await {
+            Err(_) if self.listen.is_none() => serve::listen("127.0.0.1:0").await?,
+            bound => bound?,
+        };
+        let (address, signal) = (listener.local_addr()?.to_string(), serve::stop_signal()?);
+        let (stop, stopped) = oneshot::channel::<()>();
+        let server = tokio::spawn(server::serve(listener, memory, query, async { drop(stopped.await) }));
+
+        println!("$ factmem import examples/sample.csv");
+        run(&["import", &sample.to_string_lossy()], &address).await?;
+        for step in STEPS {
+            let quoted =
+                step.iter().map(|word| if word.contains(' ') { format!(" {word:?}") } else { format!(" {word}") });
+            println!("\n$ factmem{}", quoted.collect::<String>());
+            run(step, &address).await?;
+        }
+        let request = r#"{"question": "What depends on ledger-db?"}"#;
+        println!(
+            "\nWhile the demo is serving, try:\n  grpcurl -plaintext -d '{request}' {address} factmem.v1.QueryService/Ask"
+        );
+        if io::stdin().is_terminal() && io::stdout().is_terminal() {
+            println!("\nServing on {address}. Ctrl-C stops it, and discards the sample memory.");
+            signal.await;
+        }
+        drop(stop);
+        Ok(server.await.map_err(io::Error::other)??)
+    }
+}
+
+/// Runs a client command against the demo's server.
+async fn run(words: &[&str], address: &str) -> Result<(), CliError> {
+    let words = ["factmem"].iter().chain(words).copied().chain(["--server", address, "--namespace", "default"]);
+    Box::pin(Command::parse_from(words).run()).await
+}

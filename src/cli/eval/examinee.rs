@@ -1,0 +1,72 @@
+//! The calls that an evaluation makes of one namespace.
+
+use tonic::Status;
+
+use crate::{
+    api::{Answer, AskRequest, AskResponse, Client, Fact, FactFilter, ListFactsRequest, Operation, WriteRequest},
+    cli::{CliError, remote::Remote},
+    text::fold,
+};
+
+/// As many as a call may ask for, so that whole answer sets are compared.
+const ALL_ANSWERS: u32 = 1000;
+
+pub struct Examinee {
+    client: Client,
+    namespace: String,
+}
+
+impl Examinee {
+    pub async fn connect(remote: &Remote) -> Result<Self, CliError> {
+        Ok(Self { client: remote.connect().await?, namespace: remote.namespace.clone() })
+    }
+
+    /// With default settings.
+    pub async fn ask(&mut self, question: &str) -> Result<AskResponse, Status> {
+        self.call(question, ALL_ANSWERS, false).await
+    }
+
+    /// The best answer with `always_answer`, which Hits@1 judges.
+    pub async fn guess(&mut self, question: &str) -> Result<Option<Answer>, Status> {
+        Ok(self.call(question, 1, true).await?.answers.pop())
+    }
+
+    pub async fn facts(&mut self, filter: FactFilter) -> Result<Vec<Fact>, Status> {
+        let request =
+            ListFactsRequest { namespace: self.namespace.clone(), filter: Some(filter), ..Default::default() };
+        let mut facts = Vec::new();
+        let keep = |mut page: crate::api::ListFactsResponse| {
+            facts.append(&mut page.facts);
+            Ok::<_, Status>(())
+        };
+        self.client.each_page(request, keep).await.map(|()| facts)
+    }
+
+    /// Deletes some facts and puts others, as one write.
+    pub async fn swap(&mut self, old: &[Fact], new: &[Fact]) -> Result<(), Status> {
+        let operations =
+            old.iter().cloned().map(Operation::delete).chain(new.iter().cloned().map(Operation::put)).collect();
+        self.client
+            .memory
+            .write(WriteRequest { namespace: self.namespace.clone(), operations, expected_revision: None })
+            .await
+            .map(drop)
+    }
+
+    async fn call(&mut self, question: &str, limit: u32, always_answer: bool) -> Result<AskResponse, Status> {
+        let request = AskRequest {
+            namespace: self.namespace.clone(),
+            question: question.into(),
+            limit,
+            always_answer,
+            at_revision: None,
+        };
+        Ok(self.client.query.ask(request).await?.into_inner())
+    }
+}
+
+/// Whether there is an answer, and one of these ids or names is its own.
+pub fn is_among(answer: Option<&Answer>, expected: &[String]) -> bool {
+    let entity = answer.and_then(|answer| answer.entity.as_ref());
+    entity.is_some_and(|entity| expected.iter().any(|text| *text == entity.id || fold(text) == fold(&entity.name)))
+}

@@ -1,0 +1,115 @@
+//! `factmem history`, `watch`, `rollback`, `compact` and `purge`
+
+use super::{CliError, remote::Remote, show, write::Writing};
+use crate::api::{CompactRequest, HistoryRequest, PurgeRequest, RollbackRequest, WatchRequest};
+
+/// Lists what an entity or one of its head pairs has been, and when
+#[derive(clap::Args)]
+pub struct History {
+    /// An entity, which may have been deleted since
+    subject: String,
+    /// [default: its labels, and every fact that it takes part in]
+    relation: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl History {
+    pub async fn run(self) -> Result<(), CliError> {
+        let Self { subject, relation, remote } = self;
+        let mut request = HistoryRequest {
+            namespace: remote.namespace.clone(),
+            subject,
+            relation,
+            page_size: u32::MAX,
+            page_token: String::new(),
+        };
+        let mut client = remote.connect().await?;
+        loop {
+            let page = client.memory.history(request.clone()).await?.into_inner();
+            remote.print(&page, |page| page.periods.iter().map(show::period).collect())?;
+            request.page_token = page.next_page_token;
+            if request.page_token.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Prints each change as it is made
+#[derive(clap::Args)]
+pub struct Watch {
+    /// Starts with the revision after this one [default: the present one]
+    #[arg(long, value_name = "REVISION")]
+    after_revision: Option<u64>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Watch {
+    pub async fn run(self) -> Result<(), CliError> {
+        let Self { after_revision, remote } = self;
+        let request = WatchRequest { namespace: remote.namespace.clone(), after_revision };
+        let mut events = remote.connect().await?.memory.watch(request).await?.into_inner();
+        while let Some(event) = events.message().await? {
+            remote.print(&event, show::event)?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns to an earlier revision's state, as a new revision
+#[derive(clap::Args)]
+pub struct Rollback {
+    revision: u64,
+    #[command(flatten)]
+    writing: Writing,
+}
+
+impl Rollback {
+    pub async fn run(self) -> Result<(), CliError> {
+        let Self { revision, writing: Writing { expected_revision, remote } } = self;
+        let request =
+            RollbackRequest { namespace: remote.namespace.clone(), revision: Some(revision), expected_revision };
+        let reply = remote.connect().await?.memory.rollback(request).await?;
+        remote.print(reply.get_ref(), |reply| show::changes(reply.revision, reply.changes))
+    }
+}
+
+/// Drops the history before a revision, for good
+#[derive(clap::Args)]
+pub struct Compact {
+    /// The oldest revision that stays readable
+    revision: u64,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Compact {
+    pub async fn run(self) -> Result<(), CliError> {
+        let Self { revision, remote } = self;
+        let request = CompactRequest { namespace: remote.namespace.clone(), before_revision: revision };
+        let reply = remote.connect().await?.memory.compact(request).await?;
+        remote.print(reply.get_ref(), |reply| {
+            vec![format!("revisions {} to {} can be read", reply.oldest_revision, reply.revision)]
+        })
+    }
+}
+
+/// Erases an entity and its facts from every revision and from the disk, for good
+#[derive(clap::Args)]
+pub struct Purge {
+    /// Its id, name or alias. It may have been deleted already
+    entity: String,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Purge {
+    pub async fn run(self) -> Result<(), CliError> {
+        let Self { entity, remote } = self;
+        let reply =
+            remote.connect().await?.memory.purge(PurgeRequest { namespace: remote.namespace.clone(), entity }).await?;
+        remote.print(reply.get_ref(), |reply| vec![format!("revision {}: purged", reply.revision)])
+    }
+}

@@ -1,0 +1,108 @@
+//! The command line. Online commands use the gRPC client, and offline ones open the library.
+
+mod admin;
+mod ask;
+mod demo;
+mod entity;
+mod error;
+mod eval;
+mod export;
+mod facts;
+mod history;
+mod import;
+mod new_file;
+mod remote;
+mod serve;
+mod show;
+mod train;
+mod write;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+use tracing_subscriber::prelude::*;
+
+use error::CliError;
+
+const DEFAULT_ADDRESS: &str = "127.0.0.1:50051";
+
+/// A knowledge memory whose answers change the moment a fact does
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    Demo(demo::Demo),
+    Serve(serve::Serve),
+    Import(import::Import),
+    Export(export::Export),
+    Ask(ask::Ask),
+    Facts(facts::Facts),
+    Put(write::Put),
+    Replace(write::Replace),
+    Delete(write::Delete),
+    Relation(write::SetRelation),
+    Entity(entity::Entity),
+    Entities(entity::Entities),
+    Merge(write::Merge),
+    History(history::History),
+    Watch(history::Watch),
+    Rollback(history::Rollback),
+    Compact(history::Compact),
+    Purge(history::Purge),
+    Namespaces(admin::Namespaces),
+    DropNamespace(admin::DropNamespace),
+    Backup(admin::Backup),
+    Restore(admin::Restore),
+    LoadHeads(admin::LoadHeads),
+    #[command(subcommand)]
+    Train(train::Train),
+    #[command(subcommand)]
+    Eval(eval::Eval),
+}
+
+impl Command {
+    async fn run(self) -> Result<(), CliError> {
+        match self {
+            Self::Demo(command) => command.run().await,
+            Self::Serve(command) => command.run().await,
+            Self::Import(command) => command.run().await,
+            Self::Export(command) => command.run().await,
+            Self::Ask(command) => command.run().await,
+            Self::Facts(command) => command.run().await,
+            Self::Put(command) => command.run().await,
+            Self::Replace(command) => command.run().await,
+            Self::Delete(command) => command.run().await,
+            Self::Relation(command) => command.run().await,
+            Self::Entity(command) => command.run().await,
+            Self::Entities(command) => command.run().await,
+            Self::Merge(command) => command.run().await,
+            Self::History(command) => command.run().await,
+            Self::Watch(command) => command.run().await,
+            Self::Rollback(command) => command.run().await,
+            Self::Compact(command) => command.run().await,
+            Self::Purge(command) => command.run().await,
+            Self::Namespaces(command) => command.run().await,
+            Self::DropNamespace(command) => command.run().await,
+            Self::Backup(command) => command.run().await,
+            Self::Restore(command) => command.run().await,
+            Self::LoadHeads(command) => command.run().await,
+            Self::Train(command) => command.run().await,
+            Self::Eval(command) => command.run().await,
+        }
+    }
+}
+
+/// Runs the command that the process was given.
+pub async fn main() -> ExitCode {
+    let command = Command::parse();
+    let ours = tracing_subscriber::filter::Targets::new().with_target("factmem", tracing::Level::INFO);
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).finish().with(ours).init();
+    match command.run().await {
+        // A reader such as `head` has seen enough.
+        Err(CliError::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+        Ok(()) => ExitCode::SUCCESS,
+    }
+}

@@ -1,0 +1,84 @@
+//! Replies as lines for people.
+
+use itertools::Itertools;
+
+use crate::api::{AskResponse, Changes, Entity, Fact, Moment, Period, Record, WatchResponse, record::Kind};
+
+/// Stored text, with nothing in it that a terminal would obey.
+pub fn text(stored: &str) -> String {
+    stored.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// A name, and its id where that says more.
+pub fn named(id: &str, name: &str) -> String {
+    text(&if id == name { name.into() } else { format!("{name} ({id})") })
+}
+
+pub fn fact(fact: &Fact) -> String {
+    let (subject, object) = (named(&fact.subject, &fact.subject_name), named(&fact.object, &fact.object_name));
+    let sources =
+        if fact.sources.is_empty() { String::new() } else { format!("  [{}]", text(&fact.sources.join(", "))) };
+    format!("{subject} | {} | {object}{sources}", text(&fact.relation_name))
+}
+
+pub fn entity(Entity { id, name, aliases, description }: &Entity) -> String {
+    let aliases = (!aliases.is_empty()).then(|| format!("also {}", aliases.join(", ")));
+    let description = Some(description.clone()).filter(|description| !description.is_empty());
+    text(&[named(id, name)].into_iter().chain(description).chain(aliases).join("; "))
+}
+
+fn record(record: &Record) -> String {
+    match &record.kind {
+        Some(Kind::Entity(shown)) => format!("entity {}", entity(shown)),
+        Some(Kind::Relation(shown)) => format!("relation {}", named(&shown.id, &shown.name)),
+        Some(Kind::Fact(shown)) => fact(shown),
+        None => String::new(),
+    }
+}
+
+pub fn period(period: &Period) -> String {
+    let moment = |moment: &Option<Moment>| {
+        moment.as_ref().map_or("now".into(), |Moment { revision, time }| format!("revision {revision} ({time})"))
+    };
+    format!(
+        "{}\n    from {} to {}",
+        period.record.iter().map(record).format(""),
+        moment(&period.began),
+        moment(&period.ended)
+    )
+}
+
+pub fn event(WatchResponse { revision, added, removed, purged, .. }: &WatchResponse) -> Vec<String> {
+    let signed = removed.iter().map(|shown| ('-', shown)).chain(added.iter().map(|shown| ('+', shown)));
+    let purge = purged.then(|| format!("{revision} an entity was purged"));
+    signed.map(|(sign, shown)| format!("{revision} {sign} {}", record(shown))).chain(purge).collect()
+}
+
+pub fn answers(reply: &AskResponse) -> Vec<String> {
+    if reply.answers.is_empty() {
+        return vec!["unknown".into()];
+    }
+    let mut lines = Vec::new();
+    for answer in &reply.answers {
+        let name = answer.entity.as_ref().map(|entity| text(&entity.name)).unwrap_or_default();
+        lines.push(format!("{name}  ({:.0}%)", 100.0 * answer.probability));
+        lines.extend(answer.facts.iter().map(|step| format!("    {}", fact(step))));
+    }
+    let more = reply.total_answers.saturating_sub(reply.answers.len() as u64);
+    lines.extend((more > 0).then(|| format!("and {more} more; see them with --limit")));
+    lines
+}
+
+pub fn changes(revision: u64, changes: Option<Changes>) -> Vec<String> {
+    let Changes { added, removed, unchanged, updated, new_entities, new_relations } = changes.unwrap_or_default();
+    let rest = [
+        (updated, "updated", "updated"),
+        (new_entities, "new entity", "new entities"),
+        (new_relations, "new relation", "new relations"),
+    ];
+    let rest = rest
+        .iter()
+        .filter(|(count, ..)| *count > 0)
+        .map(|&(count, one, several)| format!(", {count} {}", if count == 1 { one } else { several }));
+    vec![format!("revision {revision}: {added} added, {removed} removed, {unchanged} unchanged{}", rest.format(""))]
+}

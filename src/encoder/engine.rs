@@ -1,0 +1,101 @@
+//! Chooses where and how the transformer runs.
+
+use std::{fmt, thread::available_parallelism};
+
+use burn::{prelude::*, tensor::DeviceType};
+
+use super::{
+    EncoderError,
+    fused::{FusedTransformer, Kernel},
+    tokens::Batch,
+    transformer::Transformer,
+};
+
+/// Where the encoder runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum DeviceChoice {
+    /// A real GPU if there is one, else the CPU
+    #[default]
+    Auto,
+    /// Any wgpu adapter, a software one included
+    Gpu,
+    /// The CPU
+    Cpu,
+}
+
+/// The encoder's arithmetic on the CPU. A GPU always uses f32.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Precision {
+    /// Fused, quantised layers
+    #[default]
+    Int8,
+    /// The plain burn model
+    F32,
+}
+
+pub(super) enum Engine {
+    Fused(FusedTransformer),
+    Cpu(Transformer),
+    Gpu(Transformer, String),
+}
+
+impl Engine {
+    pub fn new(transformer: Transformer, choice: DeviceChoice, precision: Precision) -> Result<Self, EncoderError> {
+        if let Some(gpu) = find_gpu(choice)? {
+            let name = gpu.identity().map(|identity| identity.name).unwrap_or_default();
+            return Ok(Self::Gpu(transformer.to_device(&gpu), name));
+        }
+        Ok(if precision == Precision::Int8 && FusedTransformer::supports(transformer.config()) {
+            Self::Fused(FusedTransformer::new(&transformer, Kernel::fastest())?)
+        } else {
+            Self::Cpu(transformer)
+        })
+    }
+
+    /// How many batches run at once.
+    pub fn workers(&self) -> usize {
+        match self {
+            Self::Fused(_) | Self::Cpu(_) => available_parallelism().map_or(1, usize::from),
+            Self::Gpu(..) => 1,
+        }
+    }
+
+    /// A core is fastest on a batch that stays in its cache, a GPU on one that fills it.
+    pub fn batch_tokens(&self) -> usize {
+        match self {
+            Self::Fused(_) | Self::Cpu(_) => 256,
+            Self::Gpu(..) => 8192,
+        }
+    }
+
+    /// Returns `[tokens, width]`, row by row.
+    pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut()) -> Result<Vec<f32>, EncoderError> {
+        match self {
+            Self::Fused(model) => Ok(model.forward(batch, between_layers)),
+            Self::Cpu(model) | Self::Gpu(model, _) => model.forward(batch, between_layers),
+        }
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Fused(model) => write!(f, "CPU, int8, {:?} kernel", model.kernel()),
+            Self::Cpu(_) => write!(f, "CPU, f32"),
+            Self::Gpu(_, name) => write!(f, "wgpu, f32, {name}"),
+        }
+    }
+}
+
+fn find_gpu(choice: DeviceChoice) -> Result<Option<Device>, EncoderError> {
+    if choice == DeviceChoice::Cpu {
+        return Ok(None);
+    }
+    let adapters = Device::enumerate(DeviceType::Wgpu).into_vec();
+    let first = |kind| Some(Device::wgpu(kind)).filter(|device| adapters.contains(device));
+    let hardware = [DeviceKind::DiscreteGpu(0), DeviceKind::IntegratedGpu(0), DeviceKind::VirtualGpu(0)];
+    match (hardware.into_iter().find_map(first), choice) {
+        (None, DeviceChoice::Gpu) => first(DeviceKind::Cpu).map(Some).ok_or(EncoderError::NoGpu),
+        (found, _) => Ok(found),
+    }
+}

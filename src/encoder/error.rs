@@ -1,0 +1,29 @@
+//! Why a text could not be encoded.
+
+use std::path::PathBuf;
+
+/// A failure to load or run the encoder.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum EncoderError {
+    #[error(
+        "cannot download {file} of the model {model}: {cause}\n\
+         Get config.json, tokenizer.json and model.safetensors from https://huggingface.co/{model}, \
+         put them in one folder, and pass it with --encoder FOLDER"
+    )]
+    Download { model: String, file: &'static str, cause: String },
+    #[error(
+        "cannot load {path}: {cause}. The encoder must be a BERT-family model, with whole copies \
+         of config.json, tokenizer.json and model.safetensors"
+    )]
+    Checkpoint { path: PathBuf, cause: String },
+    #[error("no GPU was found. Install its Vulkan, Metal or DirectX 12 driver, or pass --device cpu")]
+    NoGpu,
+    #[error("the encoder failed: {0}")]
+    Failed(String),
+}
+
+impl EncoderError {
+    pub(super) fn failed(cause: impl std::fmt::Display) -> Self {
+        Self::Failed(cause.to_string())
+    }
+}

@@ -1,0 +1,74 @@
+//! Self-attention in f32, within each text of a packed batch.
+
+use std::{array::from_fn, iter::zip, ops::Range};
+
+use multiversion::multiversion;
+use rten_simd::SimdOp;
+use rten_vecmath::Softmax;
+
+/// The columns of one tile of a product.
+pub const LANES: usize = 16;
+/// The rows of one tile: as many as AVX2 has registers for.
+const ROWS: usize = 6;
+
+/// `projected` is `[tokens, 3 * width]`: queries, keys and values. `output` is `[tokens, width]`.
+pub fn attend(projected: &[f32], texts: &[Range<usize>], width: usize, heads: usize, output: &mut [f32]) {
+    let (stride, head_width) = (3 * width, width / heads);
+    let scale = 1.0 / (head_width as f32).sqrt();
+    let (mut keys, mut scores, mut values) = (Vec::new(), Vec::new(), Vec::new());
+    for text in texts {
+        let (length, padded) = (text.len(), text.len().next_multiple_of(LANES));
+        keys.resize(head_width * padded, 0.0);
+        scores.resize(length * padded, 0.0);
+        for head in (0..width).step_by(head_width) {
+            let queries = &projected[text.start * stride + head..];
+            values.clear();
+            for token in 0..length {
+                let key = &queries[token * stride + width..][..head_width];
+                for (keys, key) in zip(keys.chunks_exact_mut(padded), key) {
+                    keys[token] = key * scale;
+                }
+                values.extend_from_slice(&queries[token * stride + 2 * width..][..head_width]);
+            }
+            multiply(Rows { values: queries, count: length, stride }, &keys, padded, &mut scores, padded);
+            for row in scores.chunks_exact_mut(padded) {
+                Softmax::new_mut(&mut row[..length]).dispatch();
+            }
+            let weights = Rows { values: &scores, count: length, stride: padded };
+            multiply(weights, &values, head_width, &mut output[text.start * width + head..], width);
+        }
+    }
+}
+
+/// A matrix whose rows start `stride` apart.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    values: &'a [f32],
+    count: usize,
+    stride: usize,
+}
+
+/// `output = left * right`, where `right` is dense, with a multiple of [`LANES`] as its `columns`.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512dq", "x86_64+avx2+fma"))]
+fn multiply(left: Rows, right: &[f32], columns: usize, output: &mut [f32], output_stride: usize) {
+    let (depth, tiles) = (right.len() / columns, columns / LANES);
+    let right: &[[f32; LANES]] = right.as_chunks().0;
+    for first_row in (0..left.count).step_by(ROWS) {
+        let rows: [&[f32]; ROWS] =
+            from_fn(|row| &left.values[(first_row + row).min(left.count - 1) * left.stride..][..depth]);
+        for tile in 0..tiles {
+            let mut sums = [[0.0; LANES]; ROWS];
+            for step in 0..depth {
+                let right = right[step * tiles + tile];
+                for row in 0..ROWS {
+                    for lane in 0..LANES {
+                        sums[row][lane] = rows[row][step].mul_add(right[lane], sums[row][lane]);
+                    }
+                }
+            }
+            for (row, sums) in zip(first_row..left.count, &sums) {
+                output[row * output_stride + tile * LANES..][..LANES].copy_from_slice(sums);
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! JSON Lines: one value a line.
+
+use std::{io::BufRead, path::Path};
+
+use indicatif::ProgressBar;
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
+
+use super::{FormatError, Input, Place, Reader, input, mcp};
+use crate::api::Record;
+
+/// Every row of a file.
+pub fn read_rows<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, FormatError> {
+    let (file, text) = Input::open(path, &ProgressBar::hidden())?.text();
+    filled_lines(file, text).map(|line| line.and_then(|(place, line)| parse(&place, &line))).collect()
+}
+
+/// Native records, and the lines of the MCP memory server, which alone have a `type`.
+pub(super) fn read(reader: &mut Reader, file: Place, text: impl BufRead) -> Result<(), FormatError> {
+    for line in filled_lines(file, text) {
+        let (place, line) = line?;
+        match parse::<Record>(&place, &line) {
+            Ok(record) => reader.put(&place, record),
+            Err(_) if parse::<mcp::Tagged>(&place, &line).is_ok() => mcp::put(reader, &place, parse(&place, &line)?),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+fn filled_lines(file: Place, text: impl BufRead) -> impl Iterator<Item = Result<(Place, String), FormatError>> {
+    input::lines(file, text).filter_ok(|(_, line)| !line.trim().is_empty())
+}
+
+fn parse<T: DeserializeOwned>(place: &Place, line: &str) -> Result<T, FormatError> {
+    // Files that were joined end to end keep their byte-order marks.
+    serde_json::from_str(line.trim_start_matches('\u{feff}')).map_err(|error| {
+        let problem = error.to_string().replace(" at line 1 column ", " at column ");
+        place.fault(format_args!("{problem}. Each line must be one whole JSON object"))
+    })
+}

@@ -1,0 +1,53 @@
+//! Files in and out.
+
+mod error;
+mod input;
+mod json_lines;
+mod literals;
+mod mcp;
+mod rdf;
+mod reader;
+mod table;
+mod writer;
+
+use std::path::Path;
+
+pub use error::{FormatError, Place};
+pub use input::Input;
+pub use json_lines::read_rows;
+pub use reader::{ReadOptions, Reader};
+pub use writer::{Writer, writer};
+
+/// A kind of file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Native records, or the MCP memory server's
+    Jsonl,
+    /// Separated by commas, semicolons, tabs or bars
+    Csv,
+    /// Separated by tabs
+    Tsv,
+    /// An Excel or OpenDocument workbook. Import only
+    Xlsx,
+    /// N-Triples
+    Nt,
+    /// Turtle
+    Ttl,
+}
+
+impl Format {
+    /// What a file's name says it is, whether or not that ends in `.gz`.
+    pub fn of(path: &Path) -> Option<Self> {
+        let name = path.file_name()?.to_str()?.to_lowercase();
+        Some(match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
+            "jsonl" | "ndjson" | "json" => Self::Jsonl,
+            // Spreadsheets save tab-separated text as `.txt`.
+            "csv" | "txt" => Self::Csv,
+            "tsv" | "tab" => Self::Tsv,
+            "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Self::Xlsx,
+            "nt" => Self::Nt,
+            "ttl" => Self::Ttl,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Reads files of any format into one stream of records.
+
+use std::{io::BufRead, path::Path};
+
+use indicatif::ProgressBar;
+use itertools::Itertools;
+
+use super::{Format, FormatError, Input, Place, input::unreadable, json_lines, literals::Literals, rdf, table};
+use crate::api::{Record, Relation};
+
+/// How to read files that do not explain themselves. A column is given by its header or its number.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Reading files")]
+pub struct ReadOptions {
+    /// [default: by the file's name; for a pipe, jsonl if it starts with `{`, else csv]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    /// The column of subjects, in a table of triples
+    #[arg(long, value_name = "COLUMN", conflicts_with = "id")]
+    pub subject: Option<String>,
+    /// The column of relations, in a table of triples
+    #[arg(long, value_name = "COLUMN", conflicts_with = "id")]
+    pub relation: Option<String>,
+    /// The column of objects, in a table of triples
+    #[arg(long, value_name = "COLUMN", conflicts_with = "id")]
+    pub object: Option<String>,
+    /// The table is subjects, relations and objects from its first line on
+    #[arg(long, conflicts_with = "id")]
+    pub no_header: bool,
+    /// The column of each row's id, in a wide table [default: id, else name, else the first]
+    #[arg(long, value_name = "COLUMN")]
+    pub id: Option<String>,
+    /// Columns or relations that hold one value, which a new one replaces
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    pub single: Vec<String>,
+    /// Columns or relations whose cells are lists, parted by line breaks, semicolons, bars or else commas
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    pub split: Vec<String>,
+    /// Reads only these sheets of a workbook [default: every visible one]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Vec<String>,
+}
+
+/// Reads the files of one import.
+pub struct Reader<'a> {
+    pub(super) options: &'a ReadOptions,
+    pub(super) literals: Literals,
+    pub(super) tables: table::Seen,
+    pub(super) rdf: rdf::Graph,
+    receive: &'a mut dyn FnMut(&Place, Record),
+}
+
+impl<'a> Reader<'a> {
+    /// Hands each record of the files to `receive`, and returns the import's `defaults`.
+    pub fn read(
+        files: &[impl AsRef<Path>],
+        options: &'a ReadOptions,
+        progress: &ProgressBar,
+        receive: &'a mut dyn FnMut(&Place, Record),
+    ) -> Result<Vec<Record>, FormatError> {
+        let mut reader = Self {
+            options,
+            literals: Literals::default(),
+            tables: table::Seen::default(),
+            rdf: rdf::Graph::default(),
+            receive,
+        };
+        for file in files {
+            reader.read_file(file.as_ref(), progress)?;
+        }
+        reader.tables.check_flags(options)?;
+        let mut defaults = std::mem::take(&mut reader.rdf).finish(&mut reader);
+        let literal = |name: &str| Relation { name: name.into(), literal: Some(true), ..Relation::default() }.into();
+        defaults.extend(reader.literals.relations().sorted().map(literal));
+        Ok(defaults)
+    }
+
+    pub(super) fn put(&mut self, place: &Place, record: impl Into<Record>) {
+        (self.receive)(place, record.into());
+    }
+
+    fn read_file(&mut self, path: &Path, progress: &ProgressBar) -> Result<(), FormatError> {
+        let input = Input::open(path, progress)?;
+        let format = self.options.format.or_else(|| Format::of(path));
+        if format == Some(Format::Xlsx) {
+            return table::read_workbook(self, input);
+        }
+        if format.is_none() && path.extension().is_some_and(|extension| extension != "gz") {
+            return Err(input.place.fault("its name does not say what format it is. Pass --format"));
+        }
+        let (file, mut text) = input.text();
+        let start = text.fill_buf().map_err(|cause| file.fault(unreadable(&cause)))?.trim_ascii_start();
+        match format.unwrap_or(if start.starts_with(b"{") { Format::Jsonl } else { Format::Csv }) {
+            Format::Jsonl => json_lines::read(self, file, text),
+            Format::Nt | Format::Ttl => rdf::read(self, file, text),
+            delimited => table::read_delimited(self, file, text, delimited),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Rows from the sheets of a workbook.
+
+use std::io::{Cursor, Read};
+
+use calamine::{Data, Dimensions, ExcelDateTime, Reader as _, SheetType, SheetVisible, Sheets};
+use itertools::Itertools;
+
+use super::Row;
+use crate::{
+    formats::{FormatError, Input, Place, Reader, input::unreadable},
+    text::fold,
+};
+
+type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
+
+/// A workbook is an archive, which cannot be streamed.
+pub fn read_workbook(reader: &mut Reader, Input { place: file, mut bytes }: Input) -> Result<(), FormatError> {
+    let mut archive = Vec::new();
+    bytes.read_to_end(&mut archive).map_err(|cause| file.fault(unreadable(&cause)))?;
+    let damaged = |cause: calamine::Error| {
+        file.fault(format_args!("cannot read the workbook: {cause}. Save it again, with no password"))
+    };
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(archive.as_slice())).map_err(damaged)?;
+
+    for name in sheets(&workbook, &reader.options.sheet, &file)? {
+        let mut cells = workbook.worksheet_range(&name).map_err(damaged)?;
+        for Dimensions { start, end } in merged_cells(&mut workbook, &name).map_err(damaged)? {
+            // Merged downwards, a cell belongs to each of its rows. Merged across, it is a title.
+            let (value, last) =
+                (cells.get_value(start).cloned().unwrap_or_default(), cells.end().unwrap_or_default().0);
+            if start.1 == end.1 && value != Data::Empty {
+                (start.0..=end.0.min(last)).for_each(|row| cells.set_value((row, start.1), value.clone()));
+            }
+        }
+        let sheet = Place { source: format!("{}, sheet {name:?}", file.source).into(), line: 0 };
+        let (top, left) = cells.start().unwrap_or_default();
+        let rows = (u64::from(top) + 1..).zip(cells.rows()).map(|(line, row)| {
+            let place = sheet.at(line);
+            let margin = (0..left).map(|_| Ok(String::new()));
+            Ok(Row { cells: margin.chain(row.iter().map(|cell| text(&place, cell))).try_collect()?, place })
+        });
+        super::read(reader, &sheet, rows)?;
+    }
+    Ok(())
+}
+
+fn sheets(workbook: &Workbook, chosen: &[String], file: &Place) -> Result<Vec<String>, FormatError> {
+    let all = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    if chosen.is_empty() {
+        return Ok(all
+            .filter(|sheet| sheet.visible == SheetVisible::Visible)
+            .map(|sheet| sheet.name.clone())
+            .collect());
+    }
+    let names = all.map(|sheet| sheet.name.clone()).collect_vec();
+    let find = |wanted: &String| {
+        let found = names.iter().find(|name| fold(name) == fold(wanted)).cloned();
+        found.ok_or_else(|| file.fault(format_args!("--sheet {wanted:?} is not a sheet. Choose from {names:?}")))
+    };
+    chosen.iter().map(find).collect()
+}
+
+fn merged_cells(workbook: &mut Workbook, sheet: &str) -> Result<Vec<Dimensions>, calamine::Error> {
+    Ok(match workbook {
+        Sheets::Xlsx(workbook) => workbook.merge_cells_by_sheet_name(sheet)?,
+        Sheets::Xlsb(workbook) => workbook.merge_cells_by_sheet_name(sheet)?,
+        Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(sheet)?,
+        Sheets::Ods(_) => Vec::new(),
+    })
+}
+
+fn text(place: &Place, cell: &Data) -> Result<String, FormatError> {
+    Ok(match cell {
+        Data::Error(error) => {
+            return Err(place.fault(format_args!("a cell shows the error {error}. Mend its formula, or clear it")));
+        }
+        // A spreadsheet shows 15 digits, and hides the noise of its arithmetic past them.
+        Data::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
+        Data::Bool(holds) => holds.to_string().to_uppercase(),
+        Data::DateTime(moment) => iso_8601(moment),
+        other => other.to_string(),
+    })
+}
+
+fn iso_8601(moment: &ExcelDateTime) -> String {
+    if moment.is_duration() {
+        let seconds = (moment.as_f64() * 86_400.0).round() as i64;
+        return format!("PT{}H{}M{}S", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    }
+    let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
+    let (date, time) = (format!("{year:04}-{month:02}-{day:02}"), format!("{hour:02}:{minute:02}:{second:02}"));
+    match (hour, minute, second) {
+        _ if moment.as_f64() < 1.0 => time,
+        (0, 0, 0) => date,
+        _ => format!("{date}T{time}"),
+    }
+}

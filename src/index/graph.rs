@@ -1,0 +1,123 @@
+//! A sealed HNSW graph. `hnsw_rs` builds it, and it is searched in flat arrays, which is several
+//! times faster and a tenth of the memory.
+
+use std::{cmp::Reverse, collections::BinaryHeap, slice};
+
+use foldhash::HashMap;
+use hnsw_rs::prelude::{Distance, Hnsw};
+use ordered_float::OrderedFloat;
+use serde::{Deserialize, Serialize};
+
+use super::Vector;
+
+/// HNSW's `M`: a point has twice as many neighbours in the bottom layer.
+const CONNECTIONS: usize = 16;
+const BUILD_BREADTH: usize = 100;
+const MOST_LAYERS: usize = 16;
+
+/// A point's similarity to the query, and the point.
+pub(super) type Scored = (OrderedFloat<f32>, u32);
+
+/// The links between some vectors, which it refers to by their positions.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Graph {
+    /// The points of the upper layers. Scanning them all finds better ways in than a descent.
+    entries: Vec<u32>,
+    /// Where each point's neighbours start, and last, where they all end.
+    starts: Vec<u32>,
+    neighbours: Vec<u32>,
+    /// `(point, a later position with an equal vector)`, sorted.
+    twins: Vec<(u32, u32)>,
+}
+
+struct CosineDistance;
+
+impl Distance<&Vector> for CosineDistance {
+    fn eval(&self, a: &[&Vector], b: &[&Vector]) -> f32 {
+        // Rounding can give a cosine above one, and `hnsw_rs` panics on a negative distance.
+        (1.0 - a[0].cosine(b[0])).max(0.0)
+    }
+}
+
+impl Graph {
+    /// Builds on the calling thread, and gives up with `None` once `keep_going` says so.
+    pub fn build(vectors: &[Vector], keep_going: impl Fn() -> bool) -> Option<Self> {
+        let hnsw = Hnsw::new(CONNECTIONS, vectors.len(), MOST_LAYERS, BUILD_BREADTH, CosineDistance);
+        let mut first_with: HashMap<&[u8], u32> = HashMap::default();
+        let mut twins = Vec::new();
+        for (position, vector) in (0..).zip(vectors) {
+            match *first_with.entry(vector.bytes()).or_insert(position) {
+                // `hnsw_rs` loses points among many equal vectors.
+                first if first != position => twins.push((first, position)),
+                _ if keep_going() => hnsw.insert_slice((slice::from_ref(&vector), position as usize)),
+                _ => return None,
+            }
+        }
+        twins.sort_unstable();
+
+        let mut entries = vec![0];
+        let mut links = vec![Vec::new(); vectors.len()];
+        for point in hnsw.get_point_indexation() {
+            let position = point.get_origin_id();
+            if point.get_point_id().0 >= 2 {
+                entries.push(position as u32);
+            }
+            links[position] = point.get_neighborhood_id().iter().flatten().map(|next| next.d_id as u32).collect();
+        }
+        let ends = links.iter().scan(0, |end, links: &Vec<u32>| {
+            *end += links.len() as u32;
+            Some(*end)
+        });
+        Some(Self { entries, starts: [0].into_iter().chain(ends).collect(), neighbours: links.concat(), twins })
+    }
+
+    /// Up to `breadth` positions near `query` that `accept` allows, in no order. Refused points
+    /// still lead the way, so deleting many costs time but no recall.
+    pub(super) fn search(
+        &self,
+        vectors: &[Vector],
+        query: &Vector,
+        breadth: usize,
+        accept: impl Fn(u32) -> bool,
+    ) -> Vec<Scored> {
+        let mut seen = vec![false; vectors.len()];
+        let mut frontier: BinaryHeap<Scored> = BinaryHeap::new();
+        let mut best: BinaryHeap<Reverse<Scored>> = BinaryHeap::new();
+        let mut fresh = Vec::new();
+        let mut next: &[u32] = &self.entries;
+        loop {
+            fresh.clear();
+            fresh.extend(next.iter().filter(|&&point| !std::mem::replace(&mut seen[point as usize], true)));
+            fresh.iter().for_each(|&point: &u32| vectors[point as usize].prefetch());
+            let floor = |best: &BinaryHeap<Reverse<Scored>>| {
+                best.peek().filter(|_| best.len() >= breadth).map(|worst| worst.0.0)
+            };
+            for &point in &fresh {
+                let score = OrderedFloat(query.cosine(&vectors[point as usize]));
+                if Some(score) > floor(&best) {
+                    frontier.push((score, point));
+                    best.extend(
+                        self.with_twins(point).filter(|&at| accept(at)).take(breadth).map(|at| Reverse((score, at))),
+                    );
+                    while best.len() > breadth {
+                        best.pop();
+                    }
+                }
+            }
+            match frontier.pop() {
+                Some((score, point)) if Some(score) >= floor(&best) => next = self.neighbours_of(point),
+                _ => return best.into_iter().map(|found| found.0).collect(),
+            }
+        }
+    }
+
+    fn neighbours_of(&self, point: u32) -> &[u32] {
+        &self.neighbours[self.starts[point as usize] as usize..self.starts[point as usize + 1] as usize]
+    }
+
+    fn with_twins(&self, point: u32) -> impl Iterator<Item = u32> {
+        let from = self.twins.partition_point(|&(first, _)| first < point);
+        let twins = self.twins[from..].iter().take_while(move |&&(first, _)| first == point);
+        [point].into_iter().chain(twins.map(|&(_, twin)| twin))
+    }
+}

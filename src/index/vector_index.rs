@@ -1,0 +1,113 @@
+//! Nearest-neighbour search: sealed graphs over the older points, and an exact scan of the rest.
+
+use std::{cmp::Reverse, ops::Range, sync::Arc};
+
+use arc_swap::ArcSwap;
+use itertools::Itertools;
+use ordered_float::OrderedFloat;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{Graph, Vector};
+
+/// The sizes of segments, largest first. Four of one size give way to one of the next.
+const SEGMENT_SIZES: [usize; 3] = [65_536, 16_384, 4_096];
+
+/// HNSW's `ef`: how many near points a search of one graph keeps.
+const SEARCH_BREADTH: usize = 96;
+
+/// Points are only ever appended: a search is told which of them still count.
+#[derive(Clone)]
+pub struct VectorIndex<K: Copy> {
+    points: imbl::Vector<(K, Vector)>,
+    /// Shared by all clones, so that a graph serves every snapshot as soon as it is built.
+    /// Ordered, and without gaps.
+    segments: Arc<ArcSwap<Vec<Arc<Segment<K>>>>>,
+}
+
+struct Segment<K> {
+    range: Range<usize>,
+    keys: Vec<K>,
+    vectors: Vec<Vector>,
+    graph: Graph,
+    digest: u128,
+}
+
+impl<K: Copy> Default for VectorIndex<K> {
+    fn default() -> Self {
+        Self { points: imbl::Vector::new(), segments: Arc::default() }
+    }
+}
+
+impl<K: Copy + Ord> VectorIndex<K> {
+    pub fn push(&mut self, key: K, vector: Vector) {
+        self.points.push_back((key, vector));
+    }
+
+    /// The `count` keys nearest to `query`, best first, among the points that `is_live` allows.
+    pub fn search(
+        &self,
+        query: &Vector,
+        count: usize,
+        exhaustive: bool,
+        is_live: impl Fn(K, &Vector) -> bool,
+    ) -> Vec<K> {
+        let segments = self.segments.load();
+        let segments = if exhaustive { &[] } else { segments.as_slice() };
+        let mut found = Vec::new();
+        for Segment { keys, vectors, graph, .. } in segments.iter().map(Arc::as_ref) {
+            let accept = |at: u32| is_live(keys[at as usize], &vectors[at as usize]);
+            let near = graph.search(vectors, query, SEARCH_BREADTH.max(2 * count), accept);
+            found.extend(near.into_iter().map(|(score, at)| (Reverse(score), keys[at as usize])));
+        }
+        let sealed = segments.last().map_or(0, |segment| segment.range.end);
+        let fresh = self.points_in(sealed..self.points.len());
+        let mut fresh =
+            fresh.map(|(key, vector)| (Reverse(OrderedFloat(query.cosine(vector))), *key, vector)).collect_vec();
+        // Liveness costs more than a cosine, so it is asked only of the nearest.
+        fresh.sort_unstable_by_key(|&(score, key, _)| (score, key));
+        let live = fresh.into_iter().filter(|&(_, key, vector)| is_live(key, vector));
+        found.extend(live.map(|(score, key, _)| (score, key)).dedup().take(count));
+        found.into_iter().sorted_unstable().dedup().take(count).map(|(_, key)| key).collect()
+    }
+
+    /// Seals the first segment that lacks a graph, with the one that `supply` gives for its
+    /// vectors and their digest. Returns whether it did. For one thread at a time.
+    pub fn seal_next(&self, supply: impl FnOnce(&[Vector], u128) -> Option<Graph>) -> bool {
+        let segments = self.segments.load_full();
+        let is_sealed = |range: &Range<usize>| segments.iter().any(|segment| segment.range == *range);
+        let Some(range) = self.wanted_segments().find(|range| !is_sealed(range)) else { return false };
+        let (keys, vectors): (Vec<K>, Vec<Vector>) = self.points_in(range.clone()).cloned().unzip();
+        let mut hasher = Xxh3::new();
+        vectors.iter().for_each(|vector| hasher.update(vector.bytes()));
+        let digest = hasher.digest128();
+        let Some(graph) = supply(&vectors, digest) else { return false };
+        let earlier = segments.iter().filter(|segment| segment.range.end <= range.start).cloned().collect_vec();
+        let sealed = Arc::new(Segment { range, keys, vectors, graph, digest });
+        self.segments.store(Arc::new(earlier.into_iter().chain([sealed]).collect()));
+        true
+    }
+
+    /// The digests of the segments in use.
+    pub fn digests(&self) -> Vec<u128> {
+        self.segments.load().iter().map(|segment| segment.digest).collect()
+    }
+
+    /// Whether a segment is waiting for its graph.
+    pub fn is_building(&self) -> bool {
+        let sealed = self.segments.load().last().map(|segment| segment.range.end);
+        self.wanted_segments().last().map(|range| range.end) > sealed
+    }
+
+    fn wanted_segments(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut start = 0;
+        std::iter::from_fn(move || {
+            let size = SEGMENT_SIZES.into_iter().find(|size| start + size <= self.points.len())?;
+            start += size;
+            Some(start - size..start)
+        })
+    }
+
+    fn points_in(&self, range: Range<usize>) -> impl Iterator<Item = &(K, Vector)> {
+        (!range.is_empty()).then(|| self.points.focus().narrow(range)).into_iter().flatten()
+    }
+}

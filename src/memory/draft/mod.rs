@@ -1,0 +1,281 @@
+//! Carries out operations on a private copy of a snapshot. The rules of writing are all here.
+
+mod import;
+mod merge;
+mod swap;
+mod sync;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+pub use import::Import;
+
+use super::{Edge, Fact, MemoryError, Operation, Record, Refusal, Snapshot, Tails, Thing};
+use crate::{
+    index::Vector,
+    store::{Change, Entity, EntityId, Labels, Origin, Provenance, Relation, RelationId, Triple},
+    text::fold,
+};
+
+/// A write in the making. New texts have blank vectors until it is embedded.
+pub struct Draft {
+    pub(super) state: Snapshot,
+    /// For each change made, the change that undoes it.
+    pub(super) undo: Vec<Change>,
+    /// The facts that were put.
+    pub(super) asserted: Vec<Triple>,
+}
+
+impl Draft {
+    pub(super) fn new(base: &Snapshot) -> Self {
+        Self { state: base.clone(), undo: Vec::new(), asserted: Vec::new() }
+    }
+
+    /// Fails unless the namespace is at the `expected` revision.
+    pub fn expect_revision(&self, expected: Option<u64>) -> Result<(), MemoryError> {
+        let actual = self.state.revision();
+        expected
+            .filter(|&expected| expected != actual)
+            .map_or(Ok(()), |expected| Err(MemoryError::Conflict { expected, actual }))
+    }
+
+    /// Applies operations in order.
+    pub fn write(&mut self, operations: &[Operation]) -> Result<(), MemoryError> {
+        let mut numbered = operations.iter().enumerate();
+        numbered.try_for_each(|(index, operation)| {
+            self.operate(operation).map_err(|refusal| MemoryError::Refused { index, refusal })
+        })
+    }
+
+    /// Takes back every revision after this one.
+    pub fn roll_back(&mut self, revision: u64) -> Result<(), MemoryError> {
+        let journal = self.state.journal.clone();
+        journal.after(revision)?.rev().flat_map(|entry| entry.undoing()).for_each(|undo| self.change(undo.clone()));
+        Ok(())
+    }
+
+    fn operate(&mut self, operation: &Operation) -> Result<(), Refusal> {
+        match operation {
+            Operation::Put(record) => drop(self.put(record, None)?),
+            Operation::Replace { subject, relation, objects } => self.replace(subject, relation, objects)?,
+            Operation::DeleteFacts(filter) => {
+                if let Some(pattern) = self.state.pattern(filter)? {
+                    self.remove_facts(self.state.facts.matching(&pattern, None).collect());
+                }
+            }
+            Operation::DeleteEntity(reference) => {
+                if let Some(entity) = self.state.entities.resolve("delete_entity", reference)? {
+                    self.remove_facts(self.state.facts.touching(entity).collect());
+                    self.change(Change::Entity(entity, None));
+                }
+            }
+            Operation::RemoveLabels { from, aliases, description } => {
+                self.remove_labels(from, aliases, *description)?
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_labels(&mut self, from: &Thing, aliases: &[String], description: bool) -> Result<(), Refusal> {
+        let unwanted = aliases.iter().map(|alias| fold(alias)).collect_vec();
+        let without = |labels: &Labels| Labels {
+            aliases: labels.aliases.iter().filter(|alias| !unwanted.contains(&fold(alias))).cloned().collect(),
+            description: if description { String::new() } else { labels.description.clone() },
+            ..labels.clone()
+        };
+        match from {
+            Thing::Entity(reference) => {
+                let id = self.state.entities.require("entity", reference)?;
+                self.set_entity(id, without(&self.state.entities[id].labels), false);
+            }
+            Thing::Relation(reference) => {
+                let id = self.state.relations.require("relation", reference)?;
+                let relation = &self.state.relations[id];
+                self.set_relation(id, Relation { labels: without(&relation.labels), vectors: Vec::new(), ..*relation });
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the fact, if the record is one. `sync` names the sync that it is part of.
+    fn put(&mut self, record: &Record, sync: Option<&str>) -> Result<Option<Triple>, Refusal> {
+        match record {
+            Record::Entity(labels) => self.put_entity(labels).map(|()| None),
+            Record::Relation { labels, single_valued, literal } => {
+                self.put_relation(labels, *single_valued, *literal).map(|()| None)
+            }
+            Record::Fact(fact) => self.put_fact(fact, sync).map(Some),
+        }
+    }
+
+    fn put_entity(&mut self, update: &Labels) -> Result<(), Refusal> {
+        let entities = &self.state.entities;
+        let known = entities.meant_by(update)?;
+        let labels = updated(known.map(|id| &entities[id].labels), update);
+        self.set_entity(known.unwrap_or(entities.next_id()), labels, false);
+        Ok(())
+    }
+
+    fn put_relation(
+        &mut self,
+        update: &Labels,
+        single_valued: Option<bool>,
+        literal: Option<bool>,
+    ) -> Result<(), Refusal> {
+        let Snapshot { relations, entities, facts, .. } = &self.state;
+        let known = relations.meant_by(update)?;
+        let id = known.unwrap_or(relations.next_id());
+        let before = relations.get(id);
+        let labels = updated(before.map(|before| &before.labels), update);
+        let (was_single, was_literal) = before.map_or((false, false), |before| (before.single_valued, before.literal));
+        let (single_valued, literal) = (single_valued.unwrap_or(was_single), literal.unwrap_or(was_literal));
+
+        if relations.profile(Edge::forward(id)).is_some() {
+            if literal != was_literal {
+                return Err(Refusal::LiteralInUse { relation: labels.name });
+            }
+            let subjects = facts.iter().filter(|(fact, _)| fact.relation == id).map(|(fact, _)| fact.subject);
+            if single_valued
+                && !was_single
+                && let Some((subject, _)) = subjects.tuple_windows().find(|(a, b)| a == b)
+            {
+                return Err(Refusal::NotSingleValued {
+                    subject: entities[subject].labels.name.clone(),
+                    relation: labels.name,
+                });
+            }
+        }
+        self.set_relation(id, Relation { labels, single_valued, literal, vectors: Vec::new() });
+        Ok(())
+    }
+
+    fn put_fact(&mut self, fact: &Fact, sync: Option<&str>) -> Result<Triple, Refusal> {
+        let subject = self.entity("subject", &fact.subject)?;
+        let relation = self.relation(&fact.relation)?;
+        let triple = Triple { subject, relation, object: self.object("object", relation, &fact.object)? };
+        let overwrites = self.state.relations[relation].single_valued;
+        let origin = match sync {
+            Some(_) => Origin::Synced,
+            None if overwrites => self.origin_of_replacement(subject, relation),
+            None => Origin::Stated,
+        };
+        self.assert(triple, fact.sources.iter().map(String::as_str).chain(sync), origin);
+        if overwrites {
+            self.keep_only(subject, relation, &[triple.object]);
+        }
+        Ok(triple)
+    }
+
+    fn replace(&mut self, subject: &str, relation: &str, objects: &[String]) -> Result<(), Refusal> {
+        let subject = self.state.entities.require("subject", subject)?;
+        let relation = self.state.relations.require("relation", relation)?;
+        let objects: Vec<_> = objects.iter().map(|object| self.object("objects", relation, object)).try_collect()?;
+        let objects = objects.into_iter().sorted().dedup().collect_vec();
+        let Relation { labels, single_valued, .. } = &self.state.relations[relation];
+        if *single_valued && objects.len() > 1 {
+            return Err(Refusal::SeveralObjects { relation: labels.name.clone() });
+        }
+        let origin = self.origin_of_replacement(subject, relation);
+        objects.iter().for_each(|&object| self.assert(Triple { subject, relation, object }, [], origin));
+        self.keep_only(subject, relation, &objects);
+        Ok(())
+    }
+
+    /// What overwrites a synced head pair corrects it.
+    fn origin_of_replacement(&self, subject: EntityId, relation: RelationId) -> Origin {
+        let mut provenances = self.facts_of(subject, relation).filter_map(|fact| self.state.facts.get(fact));
+        if provenances.any(|provenance| provenance.origin != Origin::Stated) {
+            Origin::Correction
+        } else {
+            Origin::Stated
+        }
+    }
+
+    fn facts_of(&self, subject: EntityId, relation: RelationId) -> impl Iterator<Item = Triple> {
+        let tails = self.state.facts.tails(subject, Edge::forward(relation)).into_iter().flat_map(Tails::iter);
+        tails.map(move |object| Triple { subject, relation, object })
+    }
+
+    /// Makes a fact hold, with these sources added to its own. A known fact's origin can only become stated.
+    fn assert<'a>(&mut self, fact: Triple, sources: impl IntoIterator<Item = &'a str>, origin: Origin) {
+        let mut provenance = self
+            .state
+            .facts
+            .get(fact)
+            .map_or(Provenance { sources: Vec::new(), origin }, |known| Provenance::clone(known));
+        if origin == Origin::Stated {
+            provenance.origin = origin;
+        }
+        provenance.sources.extend(sources.into_iter().map(Arc::from));
+        provenance.sources.sort_unstable();
+        provenance.sources.dedup();
+        self.asserted.push(fact);
+        self.change(Change::Fact(fact, Some(Arc::new(provenance))));
+    }
+
+    /// Removes a head pair's other objects. `objects` is sorted.
+    fn keep_only(&mut self, subject: EntityId, relation: RelationId, objects: &[EntityId]) {
+        self.remove_facts(
+            self.facts_of(subject, relation).filter(|fact| objects.binary_search(&fact.object).is_err()).collect(),
+        );
+    }
+
+    fn remove_facts(&mut self, facts: Vec<Triple>) {
+        facts.into_iter().for_each(|fact| self.change(Change::Fact(fact, None)));
+    }
+
+    /// The entity that a reference means, made now if need be.
+    fn entity(&mut self, field: &'static str, reference: &str) -> Result<EntityId, Refusal> {
+        let known = self.state.entities.resolve(field, reference)?;
+        Ok(known.unwrap_or_else(|| self.set_entity(self.state.entities.next_id(), named(reference.trim()), false)))
+    }
+
+    fn object(&mut self, field: &'static str, relation: RelationId, reference: &str) -> Result<EntityId, Refusal> {
+        if !self.state.relations[relation].literal {
+            return self.entity(field, reference);
+        }
+        let known = self.state.entities.with_value(reference);
+        Ok(known.unwrap_or_else(|| self.set_entity(self.state.entities.next_id(), named(reference), true)))
+    }
+
+    fn relation(&mut self, reference: &str) -> Result<RelationId, Refusal> {
+        let known = self.state.relations.resolve("relation", reference)?;
+        let new =
+            || Relation { labels: named(reference.trim()), single_valued: false, literal: false, vectors: Vec::new() };
+        Ok(known.unwrap_or_else(|| self.set_relation(self.state.relations.next_id(), new())))
+    }
+
+    fn set_entity(&mut self, id: EntityId, labels: Labels, is_value: bool) -> EntityId {
+        self.change(Change::Entity(id, Some(Arc::new(Entity { labels, is_value, vector: Vector::default() }))));
+        id
+    }
+
+    fn set_relation(&mut self, id: RelationId, relation: Relation) -> RelationId {
+        self.change(Change::Relation(id, Some(Arc::new(relation))));
+        id
+    }
+
+    fn change(&mut self, change: Change) {
+        self.undo.push(self.state.change(change));
+    }
+}
+
+fn named(text: &str) -> Labels {
+    Labels { id: text.into(), name: text.into(), ..Labels::default() }
+}
+
+/// The labels after a put: set fields overwrite, and aliases add up.
+fn updated(known: Option<&Labels>, update: &Labels) -> Labels {
+    let by_id = !update.id.is_empty();
+    let mut labels = known.cloned().unwrap_or_else(|| named(if by_id { &update.id } else { update.name.trim() }));
+    // With no id the name is only a reference, perhaps an alias, and renames nothing.
+    if by_id && !update.name.is_empty() {
+        labels.name.clone_from(&update.name);
+    }
+    if !update.description.is_empty() {
+        labels.description.clone_from(&update.description);
+    }
+    labels.aliases = labels.aliases.iter().chain(&update.aliases).unique_by(|alias| fold(alias)).cloned().collect();
+    labels
+}

@@ -1,0 +1,201 @@
+//! The memory: immutable snapshots, and the one writer that publishes the next.
+//!
+//! A write is drafted against a snapshot and embedded by its caller. The writer then makes it
+//! durable and swaps the new snapshot in. No reader ever waits for either.
+
+mod draft;
+mod entities;
+mod error;
+mod facts;
+mod history;
+mod indexer;
+mod journal;
+mod operation;
+mod proposal;
+mod relations;
+mod rewrite;
+mod snapshot;
+mod writer;
+
+use std::{path::Path, sync::Arc};
+
+use arc_swap::ArcSwap;
+use quick_cache::sync::Cache;
+use tokio::sync::watch;
+
+pub use draft::{Draft, Import};
+pub use entities::Entities;
+pub use error::{MemoryError, Refusal};
+pub use facts::{Edge, Facts, Pattern, Tails};
+pub use history::Period;
+pub use journal::{Entry, Journal};
+pub use operation::{Fact, Filter, Operation, Record, Thing};
+pub use proposal::Tally;
+pub use relations::{Profile, Relations};
+pub use snapshot::Snapshot;
+
+use crate::{
+    encoder::Encoder,
+    index::Map,
+    store::{self, GraphFiles, Log, StoreError},
+};
+use proposal::{Embeddings, Proposal};
+use writer::{Outcome, Write, Writer};
+
+/// How many old revisions are kept at hand, for those who page through one or ask it several things.
+const CACHED_REVISIONS: usize = 16;
+
+/// Drafts a write. It is run again if another write gets in first.
+type Plan = Arc<dyn Fn(&mut Draft) -> Result<(), MemoryError> + Send + Sync>;
+
+/// What a write did.
+#[derive(Debug, Clone, Copy)]
+pub struct Written {
+    pub revision: u64,
+    pub tally: Tally,
+}
+
+/// All the namespaces of one data folder. Dropping it waits for accepted writes.
+pub struct Memory {
+    shared: Arc<Shared>,
+    encoder: Encoder,
+    writer: Writer,
+}
+
+/// What readers, the writer and the indexer have in common.
+struct Shared {
+    /// The present snapshot of every namespace that was ever written.
+    namespaces: ArcSwap<Map<String, Arc<Snapshot>>>,
+    /// By namespace and version.
+    past: Cache<(String, (u64, u64)), Arc<Snapshot>>,
+    published: watch::Sender<()>,
+    log: Log,
+    graphs: GraphFiles,
+}
+
+impl Shared {
+    fn snapshot(&self, namespace: &str) -> Arc<Snapshot> {
+        self.namespaces.load().get(namespace).cloned().unwrap_or_default()
+    }
+
+    fn publish(&self, namespaces: Map<String, Arc<Snapshot>>) {
+        self.namespaces.store(Arc::new(namespaces));
+        self.published.send_replace(());
+    }
+}
+
+impl Memory {
+    /// Reads the folder's log back into snapshots. Nothing is embedded again.
+    pub fn open(folder: &Path, encoder: Encoder) -> Result<Self, MemoryError> {
+        let log = Log::open(folder, encoder.identity())?;
+        let mut snapshots: Map<String, Arc<Snapshot>> = Map::default();
+        log.replay(|namespace, commit| Arc::make_mut(snapshots.entry(namespace.into()).or_default()).apply(commit))?;
+        let shared = Arc::new(Shared {
+            namespaces: ArcSwap::from_pointee(snapshots),
+            past: Cache::new(CACHED_REVISIONS),
+            published: watch::Sender::new(()),
+            log,
+            graphs: GraphFiles::in_data_folder(folder),
+        });
+        Ok(Self { writer: Writer::start(Arc::clone(&shared)), shared, encoder })
+    }
+
+    /// The present state of a namespace. One that was never written is empty, at revision 0.
+    pub fn snapshot(&self, namespace: &str) -> Arc<Snapshot> {
+        self.shared.snapshot(namespace)
+    }
+
+    /// A namespace as it was at a revision, or with `None` as it is.
+    pub async fn snapshot_at(&self, namespace: &str, revision: Option<u64>) -> Result<Arc<Snapshot>, MemoryError> {
+        let present = self.snapshot(namespace);
+        let Some(revision) = revision.filter(|&revision| revision != present.revision()) else { return Ok(present) };
+        let key = (namespace.to_owned(), (revision, present.rewrites));
+        self.shared.past.get_or_insert_async(&key, blocking(move || present.at(revision).map(Arc::new))).await
+    }
+
+    /// The namespaces that are in use, in no order.
+    pub fn namespaces(&self) -> Vec<(String, Arc<Snapshot>)> {
+        Map::clone(&self.shared.namespaces.load())
+            .into_iter()
+            .filter(|(_, snapshot)| snapshot.journal.is_in_use())
+            .collect()
+    }
+
+    /// Is told whenever any namespace has a new snapshot.
+    pub fn publications(&self) -> watch::Receiver<()> {
+        self.shared.published.subscribe()
+    }
+
+    pub fn encoder(&self) -> &Encoder {
+        &self.encoder
+    }
+
+    /// Applies all that `plan` drafts, or nothing. On return it is durable and visible.
+    pub async fn write(
+        &self,
+        namespace: &str,
+        plan: impl Fn(&mut Draft) -> Result<(), MemoryError> + Send + Sync + 'static,
+    ) -> Result<Written, MemoryError> {
+        let plan: Plan = Arc::new(plan);
+        let mut proposal = self.propose(namespace, Arc::clone(&plan)).await?;
+        let mut embeddings = Embeddings::default();
+        loop {
+            embeddings.extend(&self.encoder, proposal.unembedded()).await?;
+            let (namespace, plan) = (namespace.into(), Arc::clone(&plan));
+            let write =
+                blocking(move || Ok(Write { namespace, plan, prepared: proposal.prepare(&embeddings), embeddings }))
+                    .await?;
+            match self.writer.write(write).await? {
+                Outcome::Written(written) => return Ok(written),
+                Outcome::NeedsVectors(redrafted, known) => (proposal, embeddings) = (redrafted, known),
+            }
+        }
+    }
+
+    /// What [`Self::write`] would do, with the revision that it would build on.
+    pub async fn rehearse(
+        &self,
+        namespace: &str,
+        plan: impl Fn(&mut Draft) -> Result<(), MemoryError> + Send + Sync + 'static,
+    ) -> Result<Written, MemoryError> {
+        let proposal = self.propose(namespace, Arc::new(plan)).await?;
+        Ok(Written { revision: proposal.base.revision(), tally: proposal.tally })
+    }
+
+    /// Drops the history before a revision.
+    pub async fn compact(&self, namespace: &str, revision: u64) -> Result<Arc<Snapshot>, MemoryError> {
+        let present = self.snapshot(namespace);
+        if revision <= present.journal.oldest() {
+            return Ok(present);
+        }
+        self.writer.rewrite(namespace, Box::new(move |present| rewrite::compacted(present, revision))).await
+    }
+
+    /// Erases an entity from every revision, and from the disk.
+    pub async fn purge(&self, namespace: &str, entity: String) -> Result<Arc<Snapshot>, MemoryError> {
+        self.writer.rewrite(namespace, Box::new(move |present| rewrite::purged(present, &entity))).await
+    }
+
+    /// Erases a namespace, with its history.
+    pub async fn drop_namespace(&self, namespace: &str) -> Result<Arc<Snapshot>, MemoryError> {
+        let name = namespace.to_owned();
+        self.writer.rewrite(namespace, Box::new(move |present| rewrite::dropped(present, &name))).await
+    }
+
+    /// The bytes of a backup. Reading them blocks.
+    pub fn backup(&self) -> Result<impl Iterator<Item = Result<Vec<u8>, StoreError>>, StoreError> {
+        store::backup(&self.shared.log, &self.shared.graphs)
+    }
+
+    async fn propose(&self, namespace: &str, plan: Plan) -> Result<Proposal, MemoryError> {
+        let base = self.snapshot(namespace);
+        blocking(move || Proposal::draft(base, &plan)).await
+    }
+}
+
+/// Runs long work off the async threads.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, MemoryError> + Send + 'static,
+) -> Result<T, MemoryError> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| MemoryError::Stopped)?
+}

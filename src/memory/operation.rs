@@ -1,0 +1,51 @@
+//! What a write may ask for. Things are named by reference: an id, a name or an alias.
+
+use serde::Serialize;
+
+use crate::store::Labels;
+
+/// Something to put. Empty fields are left as they are.
+#[derive(Debug, Clone, Serialize)]
+pub enum Record {
+    Entity(Labels),
+    Relation { labels: Labels, single_valued: Option<bool>, literal: Option<bool> },
+    Fact(Fact),
+}
+
+impl Record {
+    pub(super) fn has_id(&self) -> bool {
+        matches!(self, Self::Entity(labels) | Self::Relation { labels, .. } if !labels.id.is_empty())
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Fact {
+    pub subject: String,
+    pub relation: String,
+    pub object: String,
+    pub sources: Vec<String>,
+}
+
+/// An unset field matches anything.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    pub subject: Option<String>,
+    pub relation: Option<String>,
+    pub object: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Operation {
+    Put(Record),
+    Replace { subject: String, relation: String, objects: Vec<String> },
+    DeleteFacts(Filter),
+    DeleteEntity(String),
+    RemoveLabels { from: Thing, aliases: Vec<String>, description: bool },
+}
+
+/// A reference, and what kind of thing it means.
+#[derive(Debug, Clone)]
+pub enum Thing {
+    Entity(String),
+    Relation(String),
+}

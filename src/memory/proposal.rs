@@ -1,0 +1,178 @@
+//! From a finished draft to a commit: net the changes, count them, and embed the new texts.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::{Draft, MemoryError, Plan, Snapshot};
+use crate::{
+    encoder::{Encoder, EncoderError, Lane},
+    index::Vector,
+    store::{Change, Commit, CommitKind, Entity, EntityId, Relation, RelationId},
+};
+
+/// What a write did, on balance. The first four count facts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub added: u64,
+    pub removed: u64,
+    pub unchanged: u64,
+    pub updated: u64,
+    pub new_entities: u64,
+    pub new_relations: u64,
+}
+
+/// The vectors computed for one write, by text.
+#[derive(Default)]
+pub(super) struct Embeddings(HashMap<String, Vector>);
+
+impl Embeddings {
+    pub async fn extend(&mut self, encoder: &Encoder, mut texts: Vec<String>) -> Result<(), EncoderError> {
+        texts.retain(|text| !self.0.contains_key(text));
+        let lane = Lane::for_texts(&texts);
+        let vectors = encoder.encode(texts.clone(), lane, |encoded| Vector::new(&encoded.sentence())).await?;
+        self.0.extend(texts.into_iter().zip(vectors));
+        Ok(())
+    }
+}
+
+/// The net changes of a draft, which may still lack vectors.
+pub(super) struct Proposal {
+    pub base: Arc<Snapshot>,
+    changes: Vec<Change>,
+    pub tally: Tally,
+    /// The texts whose vectors are lacking, each once.
+    unembedded: Vec<String>,
+}
+
+/// A write that is ready for the log, unless `base` is stale by then.
+pub(super) struct Prepared {
+    pub base_version: (u64, u64),
+    /// Its journal ends with the commit, unless nothing changed.
+    pub next: Arc<Snapshot>,
+    pub tally: Tally,
+}
+
+impl Proposal {
+    pub fn draft(base: Arc<Snapshot>, plan: &Plan) -> Result<Self, MemoryError> {
+        let mut draft = Draft::new(&base);
+        plan(&mut draft)?;
+        let Draft { state, undo, asserted } = draft;
+        let (mut entities, mut relations, mut facts, mut claims) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for change in undo {
+            match change {
+                Change::Entity(id, _) => entities.push(id),
+                Change::Relation(id, _) => relations.push(id),
+                Change::Fact(fact, _) => facts.push(fact),
+                Change::Claim(key, _) => claims.push(key),
+            }
+        }
+
+        let mut proposal = Self { base, changes: Vec::new(), tally: Tally::default(), unembedded: Vec::new() };
+        let was_as_put = |&fact: &_| {
+            state
+                .facts
+                .get(fact)
+                .zip(proposal.base.facts.get(fact))
+                .is_some_and(|(now, before)| now.sources == before.sources)
+        };
+        proposal.tally.unchanged = asserted.into_iter().sorted_unstable().dedup().filter(was_as_put).count() as u64;
+        for fact in facts.into_iter().sorted_unstable().dedup() {
+            let (before, after) = (proposal.base.facts.get(fact), state.facts.get(fact));
+            if after.is_none() {
+                entities.push(fact.object);
+            }
+            match (before, after) {
+                _ if before == after => continue,
+                (Some(before), Some(after)) => proposal.tally.updated += u64::from(before.sources != after.sources),
+                (None, _) => proposal.tally.added += 1,
+                (_, None) => proposal.tally.removed += 1,
+            }
+            proposal.changes.push(Change::Fact(fact, after.cloned()));
+        }
+        for key in claims
+            .into_iter()
+            .sorted_unstable()
+            .dedup()
+            .filter(|key| state.claims.get(key) != proposal.base.claims.get(key))
+        {
+            proposal.changes.push(Change::Claim(key.clone(), state.claims.get(&key).cloned()));
+        }
+        for id in relations.into_iter().sorted_unstable().dedup() {
+            proposal.note_relation(id, state.relations.get(id));
+        }
+        for id in entities.into_iter().sorted_unstable().dedup() {
+            let is_unused = |entity: &&Arc<Entity>| entity.is_value && state.facts.head_pairs(id).next().is_none();
+            proposal.note_entity(id, state.entities.get(id).filter(|entity| !is_unused(entity)));
+        }
+        proposal.changes.sort_by_key(|change| match change {
+            Change::Entity(_, Some(_)) | Change::Relation(_, Some(_)) => 0,
+            Change::Fact(..) | Change::Claim(..) => 1,
+            Change::Entity(_, None) | Change::Relation(_, None) => 2,
+        });
+        proposal.unembedded.sort_unstable();
+        proposal.unembedded.dedup();
+        Ok(proposal)
+    }
+
+    pub fn unembedded(&self) -> Vec<String> {
+        self.unembedded.clone()
+    }
+
+    pub fn is_covered_by(&self, embeddings: &Embeddings) -> bool {
+        self.unembedded.iter().all(|text| embeddings.0.contains_key(text))
+    }
+
+    /// `embeddings` must cover the proposal.
+    pub fn prepare(self, embeddings: &Embeddings) -> Prepared {
+        let Self { base: mut next, mut changes, tally, .. } = self;
+        for change in &mut changes {
+            match change {
+                Change::Entity(_, Some(entity)) if entity.vector.is_blank() => {
+                    Arc::make_mut(entity).vector = embeddings.0[&entity.text()].clone();
+                }
+                Change::Relation(_, Some(relation)) if relation.vectors.is_empty() => {
+                    Arc::make_mut(relation).vectors =
+                        relation.texts().iter().map(|text| embeddings.0[text].clone()).collect();
+                }
+                _ => {}
+            }
+        }
+        let base_version = next.version();
+        if !changes.is_empty() {
+            let commit = Commit::new(next.revision() + 1, CommitKind::Write, changes);
+            Arc::make_mut(&mut next).apply(commit);
+        }
+        Prepared { base_version, next, tally }
+    }
+
+    fn note_entity(&mut self, id: EntityId, after: Option<&Arc<Entity>>) {
+        let before = self.base.entities.get(id);
+        if before.map(|entity| &entity.labels) == after.map(|entity| &entity.labels) {
+            return;
+        }
+        let mut after = after.cloned();
+        if let Some(entity) = &mut after {
+            self.tally.new_entities += u64::from(before.is_none() && !entity.is_value);
+            match before.filter(|before| before.text() == entity.text()) {
+                Some(before) => Arc::make_mut(entity).vector = before.vector.clone(),
+                None if entity.vector.is_blank() => self.unembedded.push(entity.text()),
+                None => {}
+            }
+        }
+        self.changes.push(Change::Entity(id, after));
+    }
+
+    fn note_relation(&mut self, id: RelationId, after: Option<&Arc<Relation>>) {
+        let before = self.base.relations.get(id);
+        let stated = |relation: &Arc<Relation>| (relation.labels.clone(), relation.single_valued, relation.literal);
+        if before.map(stated) == after.map(stated) {
+            return;
+        }
+        self.tally.new_relations += u64::from(before.is_none());
+        self.unembedded
+            .extend(after.iter().filter(|relation| relation.vectors.is_empty()).flat_map(|relation| relation.texts()));
+        self.changes.push(Change::Relation(id, after.cloned()));
+    }
+}

@@ -1,0 +1,143 @@
+//! One namespace at one revision. Clones share their structure, so a write copies only the paths
+//! that it changes.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use ordered_float::OrderedFloat;
+
+use super::{Entities, Entry, Facts, Filter, Journal, MemoryError, Pattern, Refusal, Relations};
+use crate::{
+    store::{Change, Claim, ClaimKey, Commit, Entity, EntityId, Labels, Relation, RelationId},
+    text::fold,
+};
+
+/// The state before a commit of this many changes is kept.
+const LARGE_COMMIT: usize = 4096;
+
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    pub entities: Entities,
+    pub relations: Relations,
+    pub facts: Facts,
+    pub journal: Journal,
+    /// What each sync last said.
+    pub(super) claims: imbl::OrdMap<ClaimKey, Arc<Claim>>,
+    /// How often the history was rewritten since start-up. With the revision, it tells snapshots apart.
+    pub(super) rewrites: u64,
+}
+
+impl Snapshot {
+    pub fn revision(&self) -> u64 {
+        self.journal.revision()
+    }
+
+    /// The namespace as it was. It shares all with this snapshot that has not changed since.
+    pub fn at(&self, revision: u64) -> Result<Self, MemoryError> {
+        let later = self.journal.after(revision)?;
+        let start = later.clone().find_map(|entry| entry.checkpoint.as_ref()).unwrap_or(self);
+        let mut past = Self { journal: self.journal.up_to(revision), ..start.clone() };
+        for entry in later.take_while(|entry| entry.checkpoint.is_none()).collect_vec().into_iter().rev() {
+            entry.undoing().for_each(|undo| drop(past.change(undo.clone())));
+        }
+        Ok(past)
+    }
+
+    /// An entity that this snapshot or its journal refers to, as it was last known.
+    pub fn entity_ever(&self, id: EntityId) -> &Entity {
+        self.entities.get(id).unwrap_or_else(|| &self.journal.deleted_entities[&id])
+    }
+
+    /// As [`Self::entity_ever`].
+    pub fn relation_ever(&self, id: RelationId) -> &Relation {
+        self.relations.get(id).unwrap_or_else(|| &self.journal.deleted_relations[&id])
+    }
+
+    /// `None` if the filter names something unknown, and so matches nothing.
+    pub fn pattern(&self, filter: &Filter) -> Result<Option<Pattern>, Refusal> {
+        let subject = filter.subject.as_ref().map(|name| self.entities.resolve("subject", name)).transpose()?;
+        let relation = filter.relation.as_ref().map(|name| self.relations.resolve("relation", name)).transpose()?;
+        if subject == Some(None) || relation == Some(None) {
+            return Ok(None);
+        }
+        let (subject, relation) = (subject.flatten(), relation.flatten());
+        let is_literal = relation.is_some_and(|relation| self.relations[relation].literal);
+        let objects = filter.object.as_ref().map(|name| {
+            let entity = if is_literal { None } else { self.entities.resolve("object", name)? };
+            Ok(entity.into_iter().chain(self.entities.with_value(name)).collect())
+        });
+        Ok(Some(Pattern { subject, relation, objects: objects.transpose()? }))
+    }
+
+    /// Deterministic: a write, a restart and a replica all arrive at the same snapshot.
+    pub(super) fn apply(&mut self, commit: Commit) {
+        let checkpoint =
+            (commit.changes.len() >= LARGE_COMMIT).then(|| Self { journal: Journal::default(), ..self.clone() });
+        let replaced = commit.changes.iter().map(|change| self.change(change.clone())).collect();
+        self.journal.push(Entry { commit, replaced, checkpoint });
+    }
+
+    pub(super) fn version(&self) -> (u64, u64) {
+        (self.revision(), self.rewrites)
+    }
+
+    /// Makes one change, and returns the one that undoes it.
+    pub(super) fn change(&mut self, change: Change) -> Change {
+        match change {
+            Change::Entity(id, entity) => {
+                let before = self.entities.set(id, entity.clone());
+                if let (Some(before), Some(after)) = (&before, &entity) {
+                    for (edge, tails) in self.facts.head_pairs(id) {
+                        self.relations.count_facts(edge, &before.vector, -(tails.len() as i64));
+                        self.relations.count_facts(edge, &after.vector, tails.len() as i64);
+                    }
+                }
+                Change::Entity(id, before)
+            }
+            Change::Relation(id, relation) => Change::Relation(id, self.relations.set(id, relation)),
+            Change::Fact(fact, provenance) => {
+                let present = provenance.is_some();
+                let before = self.facts.set(fact, provenance);
+                if before.is_some() != present {
+                    for (entity, edge, _) in fact.readings() {
+                        self.relations.count_facts(edge, &self.entities[entity].vector, if present { 1 } else { -1 });
+                    }
+                }
+                Change::Fact(fact, before)
+            }
+            Change::Claim(key, Some(claim)) => Change::Claim(key.clone(), self.claims.insert(key, claim)),
+            Change::Claim(key, None) => Change::Claim(key.clone(), self.claims.remove(&key)),
+        }
+    }
+}
+
+/// Fills a numbered slot, adding empty ones up to it, and returns what it held.
+pub(super) fn set_slot<T: Clone>(slots: &mut imbl::Vector<Option<T>>, number: u32, value: Option<T>) -> Option<T> {
+    while slots.len() <= number as usize {
+        slots.push_back(None);
+    }
+    slots.set(number as usize, value)
+}
+
+/// The one thing that a name fits, if any.
+pub(super) fn the_only<'a, Id>(
+    field: &'static str,
+    name: &str,
+    fitting: impl Iterator<Item = (Id, &'a Labels)>,
+) -> Result<Option<Id>, Refusal> {
+    match fitting.at_most_one() {
+        Ok(only) => Ok(only.map(|(id, _)| id)),
+        Err(several) => {
+            let ids = several.take(20).map(|(_, labels)| labels.id.clone()).collect();
+            Err(Refusal::Ambiguous { field, name: name.into(), ids })
+        }
+    }
+}
+
+/// Refuses an unknown name, with the three that are most like it.
+pub(super) fn nearest_names<'a>(field: &'static str, name: &str, known: impl Iterator<Item = &'a Labels>) -> Refusal {
+    let folded = fold(name);
+    let likeness = |known: &&str| OrderedFloat(strsim::sorensen_dice(&folded, &fold(known)));
+    let nearest = known.flat_map(Labels::names).unique().k_largest_by_key(3, likeness).map(String::from).collect();
+    Refusal::Unknown { field, name: name.into(), nearest }
+}

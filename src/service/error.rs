@@ -1,0 +1,59 @@
+//! Why a call failed.
+
+use crate::{
+    encoder::EncoderError,
+    memory::{MemoryError, Refusal},
+    tasks::TaskError,
+};
+
+/// A failed call. It changed nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum ServiceError {
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// One of the request's `list` is at fault.
+    #[error("{list}[{index}].{cause}")]
+    Item { list: &'static str, index: usize, cause: Box<Self> },
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
+    #[error(transparent)]
+    Task(#[from] TaskError),
+    #[error(transparent)]
+    Encoder(#[from] EncoderError),
+    #[error("the import was cut off, and nothing was imported: {0}")]
+    CutOff(String),
+    #[error("the reader fell too far behind. Watch again with after_revision {resume_after}")]
+    FellBehind { resume_after: u64 },
+    #[error("the server is stopping. Watch again with the last whole revision that you got as after_revision")]
+    Closing,
+}
+
+/// A field that no state of the memory would make right.
+#[derive(Debug, thiserror::Error)]
+#[error("{field}: {problem}")]
+pub struct Invalid {
+    pub field: &'static str,
+    pub problem: String,
+}
+
+impl Invalid {
+    pub(super) fn new(field: &'static str, problem: impl Into<String>) -> Self {
+        Self { field, problem: problem.into() }
+    }
+}
+
+impl ServiceError {
+    pub(super) fn item(list: &'static str, index: usize, cause: impl Into<Self>) -> Self {
+        Self::Item { list, index, cause: Box::new(cause.into()) }
+    }
+
+    /// Names the list that a refused item came from.
+    pub(super) fn in_list(list: &'static str) -> impl Fn(MemoryError) -> Self {
+        move |error| match error {
+            MemoryError::Refused { index, refusal } => Self::item(list, index, refusal),
+            other => other.into(),
+        }
+    }
+}

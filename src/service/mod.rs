@@ -1,0 +1,16 @@
+//! One function for each call, with its validation and limits. Transports and embedding programs
+//! both use these.
+
+mod catalog;
+mod error;
+mod history;
+mod import;
+mod memory;
+mod query;
+mod replies;
+mod requests;
+mod watch;
+
+pub use error::{Invalid, ServiceError};
+pub use memory::MemoryService;
+pub use query::QueryService;

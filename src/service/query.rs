@@ -1,0 +1,83 @@
+//! The calls that run a model. Each reads one snapshot.
+
+use std::sync::Arc;
+
+use super::{Invalid, MemoryService, ServiceError, replies, requests};
+use crate::{
+    api::*,
+    encoder::{Encoder, Lane},
+    tasks::answer::Answerer,
+};
+
+/// So many embeddings of the default encoder fit a message that stock clients accept.
+const MOST_TEXTS: usize = 2048;
+/// The encoder reads 256 tokens at most, so no more than this is even tokenized.
+const MOST_READ_BYTES: usize = 16 << 10;
+
+/// The models, over one memory. Clones share them.
+#[derive(Clone)]
+pub struct QueryService {
+    memory: MemoryService,
+    encoder: Encoder,
+    answerer: Arc<Answerer>,
+}
+
+impl QueryService {
+    /// The answerer must use the memory's encoder.
+    pub fn new(memory: MemoryService, answerer: Answerer) -> Self {
+        Self { encoder: memory.memory.encoder().clone(), answerer: Arc::new(answerer), memory }
+    }
+
+    pub async fn ask(&self, request: AskRequest) -> Result<AskResponse, ServiceError> {
+        let (question, limit) = (requests::required("question", request.question)?, requests::limit(request.limit)?);
+        let memory = self.memory.snapshot(&request.namespace, request.at_revision).await?;
+        let found = self.answerer.ask(&memory, question, limit, request.always_answer).await?;
+        let answers = found.answers.into_iter().map(|answer| Answer {
+            entity: Some(replies::entity(&memory.entities[answer.entity])),
+            probability: answer.probability,
+            facts: answer.facts.into_iter().map(|fact| replies::fact(&memory, fact)).collect(),
+        });
+        Ok(AskResponse {
+            answers: answers.collect(),
+            unknown_probability: found.unknown_probability,
+            revision: memory.revision(),
+            total_answers: found.total as u64,
+        })
+    }
+
+    pub async fn search_head_pairs(
+        &self,
+        request: SearchHeadPairsRequest,
+    ) -> Result<SearchHeadPairsResponse, ServiceError> {
+        let (query, limit) = (requests::required("query", request.query)?, requests::limit(request.limit)?);
+        let memory = self.memory.snapshot(&request.namespace, None).await?;
+        let id = |entity| memory.entities[entity].labels.id.clone();
+        let head_pairs =
+            self.answerer.head_pairs(&memory, query, limit, request.exhaustive).await?.into_iter().map(|pair| {
+                HeadPair {
+                    entity: id(pair.entity),
+                    relation: memory.relations[pair.edge.relation].labels.id.clone(),
+                    inverse: pair.edge.inverse,
+                    score: pair.probability,
+                    tails: pair.tails.into_iter().map(id).collect(),
+                    tail_count: pair.tail_count as u64,
+                }
+            });
+        Ok(SearchHeadPairsResponse { head_pairs: head_pairs.collect(), revision: memory.revision() })
+    }
+
+    pub async fn load_heads(&self, request: LoadHeadsRequest) -> Result<LoadHeadsResponse, ServiceError> {
+        self.answerer.reload(&request.weights)?;
+        Ok(LoadHeadsResponse {})
+    }
+
+    pub async fn embed(&self, EmbedRequest { mut texts }: EmbedRequest) -> Result<EmbedResponse, ServiceError> {
+        if texts.len() > MOST_TEXTS {
+            return Err(Invalid::new("texts", format!("a call may have {MOST_TEXTS}. Send them in several")).into());
+        }
+        texts.iter_mut().for_each(|text| text.truncate(text.floor_char_boundary(MOST_READ_BYTES)));
+        let lane = Lane::for_texts(&texts);
+        let embeddings = self.encoder.encode(texts, lane, |encoded| Embedding { values: encoded.sentence() }).await?;
+        Ok(EmbedResponse { embeddings })
+    }
+}

@@ -1,0 +1,166 @@
+//! Checks the parts of requests, and turns them into the memory's types.
+
+use itertools::Itertools;
+
+use super::{Invalid, ServiceError};
+use crate::{
+    api::{self, label_removal, operation, record},
+    memory::{Fact, Filter, Operation, Record, Thing},
+    store::Labels,
+};
+
+const DEFAULT_NAMESPACE: &str = "default";
+const MOST_NAMESPACE_BYTES: usize = 128;
+/// For an id, a name, a value, a description or a question.
+const MOST_TEXT_BYTES: usize = 16 << 10;
+/// For the aliases or the sources of one record together.
+const MOST_LIST_BYTES: usize = 256 << 10;
+const DEFAULT_LIMIT: usize = 10;
+const MOST_RESULTS: usize = 1000;
+const DEFAULT_PAGE: usize = 100;
+const LARGEST_PAGE: usize = 10_000;
+
+pub fn namespace(name: &str) -> Result<&str, Invalid> {
+    if name.len() > MOST_NAMESPACE_BYTES || name.contains(char::is_control) || name.trim() != name {
+        let problem = format!(
+            "it must be at most {MOST_NAMESPACE_BYTES} bytes, with no control characters and no spaces around it"
+        );
+        return Err(Invalid::new("namespace", problem));
+    }
+    Ok(if name.is_empty() { DEFAULT_NAMESPACE } else { name })
+}
+
+pub fn limit(limit: u32) -> Result<usize, Invalid> {
+    match limit as usize {
+        0 => Ok(DEFAULT_LIMIT),
+        limit @ ..=MOST_RESULTS => Ok(limit),
+        _ => Err(Invalid::new(
+            "limit",
+            format!("it may be at most {MOST_RESULTS}. To read a whole tail set, use ListFacts"),
+        )),
+    }
+}
+
+pub fn page_size(size: u32) -> usize {
+    if size == 0 { DEFAULT_PAGE } else { LARGEST_PAGE.min(size as usize) }
+}
+
+/// The revision that is being listed, and the numbers that say how far.
+pub fn page_token<const N: usize>(token: &str) -> Result<(u64, [u32; N]), Invalid> {
+    let read = || {
+        let (revision, position) = token.split_once('.')?;
+        let position: Vec<u32> = position.split('.').map(str::parse).try_collect().ok()?;
+        Some((revision.parse().ok()?, position.try_into().ok()?))
+    };
+    read().ok_or_else(|| {
+        Invalid::new("page_token", "it is not one that this server gave. Pass the last page's next_page_token")
+    })
+}
+
+/// A text that must say something.
+pub fn required(field: &'static str, text: String) -> Result<String, Invalid> {
+    if text.trim().is_empty() {
+        return Err(Invalid::new(field, "it is blank. Give it a value"));
+    }
+    if text.len() > MOST_TEXT_BYTES {
+        return Err(Invalid::new(
+            field,
+            format!("it has {} bytes, and may have {MOST_TEXT_BYTES}. Shorten it", text.len()),
+        ));
+    }
+    Ok(text)
+}
+
+/// A text that may be left empty, but not made of spaces.
+pub fn optional(field: &'static str, text: String) -> Result<String, Invalid> {
+    if text.is_empty() { Ok(text) } else { required(field, text) }
+}
+
+pub fn texts(field: &'static str, texts: Vec<String>) -> Result<Vec<String>, Invalid> {
+    if texts.iter().map(String::len).sum::<usize>() > MOST_LIST_BYTES {
+        return Err(Invalid::new(field, format!("together they may have {MOST_LIST_BYTES} bytes. Give fewer")));
+    }
+    texts.into_iter().map(|text| required(field, text)).collect()
+}
+
+/// Converts a list whose first item is the call's `first`.
+pub fn each<T, U>(
+    list: &'static str,
+    first: usize,
+    items: Vec<T>,
+    convert: fn(T) -> Result<U, Invalid>,
+) -> Result<Vec<U>, ServiceError> {
+    (first..)
+        .zip(items)
+        .map(|(index, item)| convert(item).map_err(|cause| ServiceError::item(list, index, cause)))
+        .collect()
+}
+
+pub fn record(record: api::Record) -> Result<Record, Invalid> {
+    Ok(
+        match record
+            .kind
+            .ok_or_else(|| Invalid::new("kind", "the record is empty. Set its entity, relation or fact"))?
+        {
+            record::Kind::Entity(api::Entity { id, name, aliases, description }) => {
+                Record::Entity(labels(Labels { id, name, aliases, description })?)
+            }
+            record::Kind::Relation(api::Relation { id, name, aliases, description, single_valued, literal }) => {
+                Record::Relation { labels: labels(Labels { id, name, aliases, description })?, single_valued, literal }
+            }
+            record::Kind::Fact(fact) => Record::Fact(Fact {
+                subject: required("subject", fact.subject)?,
+                relation: required("relation", fact.relation)?,
+                object: required("object", fact.object)?,
+                sources: texts("sources", fact.sources)?,
+            }),
+        },
+    )
+}
+
+pub fn operation(operation: api::Operation) -> Result<Operation, Invalid> {
+    Ok(match operation.kind.ok_or_else(|| Invalid::new("kind", "the operation is empty. Set one of its fields"))? {
+        operation::Kind::Put(put) => Operation::Put(record(put)?),
+        operation::Kind::Replace(api::TailSet { subject, relation, objects }) => Operation::Replace {
+            subject: required("subject", subject)?,
+            relation: required("relation", relation)?,
+            objects: objects.into_iter().map(|object| required("objects", object)).try_collect()?,
+        },
+        operation::Kind::DeleteFacts(unset) if unset == api::FactFilter::default() => {
+            return Err(Invalid::new(
+                "delete_facts",
+                "it would delete every fact. Set its subject, relation or object",
+            ));
+        }
+        operation::Kind::DeleteFacts(facts) => Operation::DeleteFacts(filter(facts)?),
+        operation::Kind::DeleteEntity(entity) => Operation::DeleteEntity(required("delete_entity", entity)?),
+        operation::Kind::RemoveLabels(api::LabelRemoval { from, aliases, description }) => Operation::RemoveLabels {
+            from: match from
+                .ok_or_else(|| Invalid::new("remove_labels", "it names nothing. Set its entity or relation"))?
+            {
+                label_removal::From::Entity(entity) => Thing::Entity(required("entity", entity)?),
+                label_removal::From::Relation(relation) => Thing::Relation(required("relation", relation)?),
+            },
+            aliases: texts("aliases", aliases)?,
+            description,
+        },
+    })
+}
+
+pub fn filter(filter: api::FactFilter) -> Result<Filter, Invalid> {
+    let set = |field, text: Option<String>| text.map(|text| required(field, text)).transpose();
+    Ok(Filter {
+        subject: set("subject", filter.subject)?,
+        relation: set("relation", filter.relation)?,
+        object: set("object", filter.object)?,
+    })
+}
+
+fn labels(Labels { id, name, aliases, description }: Labels) -> Result<Labels, Invalid> {
+    Ok(Labels {
+        name: if id.is_empty() { required("name", name)? } else { optional("name", name)? },
+        id: optional("id", id)?,
+        aliases: texts("aliases", aliases)?,
+        description: if description.trim().is_empty() { String::new() } else { required("description", description)? },
+    })
+}

@@ -1,0 +1,111 @@
+//! Watch. Each reader follows the journal at its own pace, so none holds up a write or misses one.
+
+use std::{iter::zip, sync::Arc};
+
+use itertools::Itertools;
+use tokio::sync::{mpsc, watch};
+use tokio_stream::{Stream, wrappers::ReceiverStream};
+
+use super::{MemoryService, ServiceError, replies, requests};
+use crate::{
+    api::{WatchRequest, WatchResponse, in_messages},
+    memory::{Entry, Memory, Snapshot},
+    store::CommitKind,
+};
+
+/// How many revisions a reader may lose on the writers.
+const MOST_LAG: u64 = 4096;
+
+type Sender = mpsc::Sender<Result<WatchResponse, ServiceError>>;
+
+impl MemoryService {
+    /// The stream ends only with an error.
+    pub async fn watch(
+        &self,
+        request: WatchRequest,
+    ) -> Result<impl Stream<Item = Result<WatchResponse, ServiceError>> + use<>, ServiceError> {
+        let namespace = requests::namespace(&request.namespace)?.to_owned();
+        let present = self.memory.snapshot(&namespace);
+        let sent = request.after_revision.unwrap_or(present.revision());
+        drop(present.journal.after(sent)?);
+
+        let (sender, receiver) = mpsc::channel(1);
+        let mut watcher =
+            Watcher { publications: self.memory.publications(), memory: Arc::clone(&self.memory), namespace, sent };
+        let mut closing = self.closing.subscribe();
+        tokio::spawn(async move {
+            let error = tokio::select! {
+                Err(error) = watcher.follow(&sender) => error,
+                _ = closing.wait_for(|&is_closing| is_closing) => ServiceError::Closing,
+                () = sender.closed() => return,
+            };
+            drop(watcher);
+            sender.send(Err(error)).await.ok();
+        });
+        Ok(ReceiverStream::new(receiver))
+    }
+
+    /// Ends every watch, which would otherwise keep a stopping server open.
+    pub fn close_watches(&self) {
+        self.closing.send_replace(true);
+    }
+}
+
+struct Watcher {
+    memory: Arc<Memory>,
+    publications: watch::Receiver<()>,
+    namespace: String,
+    /// The last revision that was sent whole.
+    sent: u64,
+}
+
+impl Watcher {
+    /// Returns `Ok` once the reader has gone.
+    async fn follow(&mut self, sender: &Sender) -> Result<(), ServiceError> {
+        let mut least_lag = u64::MAX;
+        loop {
+            self.publications.mark_unchanged();
+            let present = self.memory.snapshot(&self.namespace);
+            let lag = present.revision() - self.sent;
+            least_lag = least_lag.min(lag);
+            if lag - least_lag > MOST_LAG {
+                return Err(ServiceError::FellBehind { resume_after: self.sent });
+            }
+            let Some(entry) = present.journal.after(self.sent)?.next() else {
+                drop(present);
+                self.publications.changed().await.ok();
+                continue;
+            };
+            for message in messages(&present, entry) {
+                if sender.send(Ok(message)).await.is_err() {
+                    return Ok(());
+                }
+            }
+            self.sent += 1;
+        }
+    }
+}
+
+fn messages<'a>(
+    memory: &'a Snapshot,
+    Entry { commit, replaced, .. }: &'a Entry,
+) -> impl Iterator<Item = WatchResponse> {
+    let steps = zip(&commit.changes, replaced).filter(|(change, replaced)| change.is_visible_after(replaced));
+    let mut removed =
+        in_messages(steps.clone().filter_map(|(_, replaced)| replies::state(memory, replaced))).peekable();
+    let mut added = in_messages(steps.filter_map(|(change, _)| replies::state(memory, change)));
+    let parts = std::iter::from_fn(move || {
+        let removals = removed.next();
+        let additions = removed.peek().is_none().then(|| added.next()).flatten();
+        (removals.is_some() || additions.is_some())
+            .then(|| (removals.unwrap_or_default(), additions.unwrap_or_default()))
+    });
+    parts.pad_using(1, |_| Default::default()).with_position().map(|(position, (removed, added))| WatchResponse {
+        revision: commit.revision,
+        added,
+        removed,
+        more: !position.is_last(),
+        purged: commit.kind == CommitKind::Purge,
+        time: replies::moment(commit).time,
+    })
+}

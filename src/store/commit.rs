@@ -1,0 +1,64 @@
+//! The unit of change: self-contained, so that applying it needs no encoder.
+
+use std::{
+    sync::Arc,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, ClaimKey, Entity, EntityId, Provenance, Relation, RelationId, Triple};
+
+/// Takes a namespace from one revision to the next.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Commit {
+    pub revision: u64,
+    /// Milliseconds since 1970, in UTC.
+    pub time: u64,
+    pub kind: CommitKind,
+    /// In an order in which no fact ever lacks its entities or its relation.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CommitKind {
+    Write,
+    /// It and those before it keep only what still stood at it.
+    Compacted,
+    /// An entity was erased from the commits before it.
+    Purge,
+    /// The commits before it were erased.
+    Drop,
+}
+
+impl Commit {
+    /// Stamped with the present time.
+    pub fn new(revision: u64, kind: CommitKind, changes: Vec<Change>) -> Self {
+        let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+        Self { revision, time, kind, changes }
+    }
+}
+
+/// The new state of one thing. `None` removes it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Change {
+    Entity(EntityId, Option<Arc<Entity>>),
+    Relation(RelationId, Option<Arc<Relation>>),
+    Fact(Triple, Option<Arc<Provenance>>),
+    Claim(ClaimKey, Option<Arc<Claim>>),
+}
+
+impl Change {
+    pub fn is_removal(&self) -> bool {
+        matches!(self, Self::Entity(_, None) | Self::Relation(_, None) | Self::Fact(_, None) | Self::Claim(_, None))
+    }
+
+    /// Whether a client could tell it from the state that it replaced.
+    pub fn is_visible_after(&self, replaced: &Self) -> bool {
+        match (self, replaced) {
+            (Self::Fact(_, Some(after)), Self::Fact(_, Some(before))) => after.sources != before.sources,
+            (Self::Claim(..), _) => false,
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Values as bytes, with a checksum.
+
+use serde::{Serialize, de::DeserializeOwned};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::StoreError;
+
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = postcard::to_stdvec(value).expect("every stored type has a postcard form");
+    bytes.extend(xxh3_64(&bytes).to_le_bytes());
+    bytes
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {
+    match bytes.split_last_chunk() {
+        Some((body, checksum)) if xxh3_64(body).to_le_bytes() == *checksum => {
+            postcard::from_bytes(body).map_err(|cause| StoreError::Damaged(cause.to_string()))
+        }
+        _ => Err(StoreError::Damaged("a record does not match its checksum".into())),
+    }
+}

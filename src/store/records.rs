@@ -1,0 +1,135 @@
+//! The things that a memory holds. Their fields, in order, are the stored format.
+
+use std::{iter::once, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{index::Vector, text::spell_out};
+
+/// An entity's number within its namespace. Never reused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EntityId(pub u32);
+
+/// A relation's number within its namespace. Never reused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RelationId(pub u32);
+
+/// A fact.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Triple {
+    pub subject: EntityId,
+    pub relation: RelationId,
+    pub object: EntityId,
+}
+
+/// What people call an entity or a relation.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Labels {
+    /// The id that clients see.
+    pub id: String,
+    pub name: String,
+    pub aliases: Vec<String>,
+    pub description: String,
+}
+
+impl Labels {
+    /// The name, then the aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+}
+
+/// An entity, or a value of a literal relation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entity {
+    pub labels: Labels,
+    /// A value is named by its text alone, and lives only while some fact holds it.
+    pub is_value: bool,
+    /// The embedding of [`Self::text`].
+    pub vector: Vector,
+}
+
+impl Entity {
+    /// What the encoder reads of it.
+    pub fn text(&self) -> String {
+        match &self.labels {
+            Labels { name, description, .. } if description.is_empty() => name.clone(),
+            Labels { name, description, .. } => format!("{name}, {description}"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Relation {
+    pub labels: Labels,
+    pub single_valued: bool,
+    pub literal: bool,
+    /// The embeddings of [`Self::texts`].
+    pub vectors: Vec<Vector>,
+}
+
+impl Relation {
+    const MOST_WORDS: usize = 8;
+    const MOST_ALIASES: usize = 32;
+
+    /// The name in plain words.
+    pub fn phrase(&self) -> String {
+        Some(spell_out(&self.labels.name))
+            .filter(|phrase| !phrase.is_empty())
+            .unwrap_or_else(|| self.labels.name.clone())
+    }
+
+    /// What the encoder reads of it: the name, its words one by one, the aliases, the description.
+    pub fn texts(&self) -> Vec<String> {
+        let Labels { aliases, description, .. } = &self.labels;
+        let phrase = self.phrase();
+        let words = phrase.split(' ').take(Self::MOST_WORDS).map(String::from);
+        let aliases = aliases.iter().take(Self::MOST_ALIASES).map(|alias| spell_out(alias));
+        let description = Some(description.clone()).filter(|text| !text.is_empty());
+        once(phrase.clone()).chain(words).chain(aliases).chain(description).collect()
+    }
+
+    /// [`Self::vectors`] by kind: the name's, its words', the aliases', and the description's if any.
+    pub fn vectors_by_kind(&self) -> [&[Vector]; 4] {
+        let aliases = self.labels.aliases.len().min(Self::MOST_ALIASES);
+        let described = usize::from(!self.labels.description.is_empty());
+        let (rest, description) = self.vectors.split_at(self.vectors.len() - described);
+        let (rest, aliases) = rest.split_at(rest.len() - aliases);
+        let (name, words) = rest.split_at(1);
+        [name, words, aliases, description]
+    }
+}
+
+/// Where a fact came from.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// Sorted, and each once.
+    pub sources: Vec<Arc<str>>,
+    pub origin: Origin,
+}
+
+/// What a sync may do to a fact.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// A write or a plain import put it, so no sync removes it.
+    #[default]
+    Stated,
+    /// Only syncs put it, and it goes with its last source.
+    Synced,
+    /// It replaced a synced fact, and goes when a sync changes its head pair.
+    Correction,
+}
+
+/// A sync's name, and a hash of how it refers to a head pair, an entity or a relation.
+pub type ClaimKey = (Arc<str>, u128);
+
+/// What a sync last said of one thing. It holds hashes in place of names, so that no purge need look here.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    /// Of the records.
+    pub digest: u128,
+    pub facts: Vec<Triple>,
+    pub entity: Option<EntityId>,
+    /// Of the facts' sources, or of the entity's aliases and description.
+    pub texts: Vec<u64>,
+}

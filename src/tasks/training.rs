@@ -1,0 +1,114 @@
+//! The one training loop.
+
+use burn::{
+    optim::{AdamWConfig, GradientsAccumulator, GradientsParams, grad_clipping::GradientClippingConfig},
+    prelude::*,
+};
+use rand::{Rng, SeedableRng, seq::SliceRandom};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::feed::{Feed, numbers};
+
+/// The batches of one update, which run side by side. It is fixed so that the result does not
+/// depend on the number of cores.
+const BATCHES_PER_UPDATE: usize = 2;
+/// The share of the updates over which the learning rate rises.
+const WARM_UP: f64 = 0.04;
+
+/// How to train one head.
+pub trait Objective: Sync {
+    type Head: Module + Sync;
+    type Example: Sync;
+    const NAME: &'static str;
+    const BATCH: usize;
+    const WEIGHT_DECAY: f32;
+
+    /// Examples of a like size share a batch, so that little of it is padding.
+    fn size(&self, _example: &Self::Example) -> usize {
+        0
+    }
+
+    /// The mean loss, if the batch holds anything to learn.
+    fn loss(
+        &self,
+        head: &Self::Head,
+        batch: &[&Self::Example],
+        feed: &mut Feed,
+        rng: &mut ChaCha8Rng,
+    ) -> Option<Tensor<1>>;
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Schedule {
+    pub epochs: usize,
+    pub learning_rate: f64,
+    pub seed: u64,
+}
+
+/// Trains with AdamW, and logs after each epoch the loss on each named group of `held_out` examples.
+pub fn fit<O: Objective>(
+    objective: &O,
+    head: O::Head,
+    examples: &[O::Example],
+    held_out: &[(&str, Vec<O::Example>)],
+    schedule: Schedule,
+) -> O::Head {
+    let mut rng = ChaCha8Rng::seed_from_u64(schedule.seed);
+    let clipping = Some(GradientClippingConfig::Norm(1.0));
+    let mut optimiser = AdamWConfig::new().with_weight_decay(O::WEIGHT_DECAY).with_grad_clipping(clipping).init();
+    let mut head = head.train();
+    for epoch in 0..schedule.epochs {
+        let batches = batches(objective, examples, &mut rng);
+        let updates = batches.chunks(BATCHES_PER_UPDATE);
+        let (update_count, mut losses) = (updates.len(), Vec::new());
+        for (update, batches) in updates.enumerate() {
+            let outcomes = batches.par_iter().filter_map(|(batch, seed)| {
+                // Each thread needs an autodiff graph of its own.
+                let head = head.valid().train();
+                let loss =
+                    objective.loss(&head, batch, &mut Feed::training(*seed), &mut ChaCha8Rng::seed_from_u64(!seed))?;
+                Some((GradientsParams::from_grads(loss.backward(), &head), numbers(loss)))
+            });
+            let mut gradients = GradientsAccumulator::new();
+            for (of_batch, loss) in outcomes.collect::<Vec<_>>() {
+                gradients.accumulate(&head, of_batch);
+                losses.extend(loss);
+            }
+            let progress = (epoch as f64 + (update as f64 + 0.5) / update_count as f64) / schedule.epochs as f64;
+            let rate = schedule.learning_rate * (progress / WARM_UP).min(1.0 - progress);
+            head = optimiser.step(rate, head, gradients.grads());
+        }
+        let measured = held_out.iter().filter(|(_, examples)| !examples.is_empty());
+        let measured =
+            measured.map(|(name, examples)| format!(", {name} {:.4}", validate(objective, &head.valid(), examples)));
+        tracing::info!("{}, epoch {}: loss {:.4}{}", O::NAME, epoch + 1, mean(&losses), measured.collect::<String>());
+    }
+    head.valid()
+}
+
+fn validate<O: Objective>(objective: &O, head: &O::Head, examples: &[O::Example]) -> f32 {
+    let batches = batches(objective, examples, &mut ChaCha8Rng::seed_from_u64(0));
+    let loss = |(batch, seed): &(Vec<_>, u64)| {
+        objective.loss(head, batch, &mut Feed::inference(), &mut ChaCha8Rng::seed_from_u64(*seed))
+    };
+    mean(&batches.par_iter().filter_map(loss).flat_map_iter(numbers).collect::<Vec<_>>())
+}
+
+/// One epoch's batches, each with a seed.
+fn batches<'a, O: Objective>(
+    objective: &O,
+    examples: &'a [O::Example],
+    rng: &mut ChaCha8Rng,
+) -> Vec<(Vec<&'a O::Example>, u64)> {
+    let mut examples: Vec<_> = examples.iter().collect();
+    examples.shuffle(rng);
+    examples.sort_by_cached_key(|example| objective.size(example));
+    let mut batches: Vec<_> = examples.chunks(O::BATCH).map(|batch| (batch.to_vec(), rng.random())).collect();
+    batches.shuffle(rng);
+    batches
+}
+
+fn mean(losses: &[f32]) -> f32 {
+    losses.iter().sum::<f32>() / losses.len().max(1) as f32
+}
