@@ -1,0 +1,239 @@
+"""The benchmarks behind docs/performance.md. They need Linux, a release build and an idle machine."""
+
+import argparse
+import random
+import resource
+import statistics
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import (
+    ROOT,
+    Server,
+    history_messages,
+    memory_messages,
+    milliseconds,
+    query_messages,
+    rows,
+    running,
+    serving,
+    spread,
+)
+from peer import Embedder
+
+LARGE = "wikidata"
+PEER_SAMPLE = 10_000
+
+
+@dataclass
+class Bench:
+    """`sets` holds the wikidata and freebase folders. `data` keeps the imported memory between runs."""
+
+    sets: Path
+    data: Path
+
+    @cached_property
+    def records(self) -> dict[str, list[Any]]:
+        lines = rows(self.sets / "wikidata/kb.jsonl.gz")
+        return {kind: [line[kind] for line in lines if kind in line] for kind in ("entity", "relation", "fact")}
+
+    def questions(self, name: str) -> list[str]:
+        return [row["question"] for row in rows(self.sets / name / "dev.jsonl")]
+
+    def random_facts(self, count: int, entities: int) -> list[dict[str, Any]]:
+        ids = [entity["id"] for entity in self.records["entity"][:entities]]
+        relations = [relation["id"] for relation in self.records["relation"]]
+        pick = random.choice
+        return [
+            {"fact": {"subject": pick(ids), "relation": pick(relations), "object": pick(ids)}} for _ in range(count)
+        ]
+
+
+def embed(bench: Bench) -> None:
+    """Embed over gRPC beside ONNX Runtime, in alternating blocks, with no text repeated."""
+    questions = [row["question"] for row in rows(bench.sets / "freebase/train.jsonl")]
+    short = bench.questions("wikidata")
+    loads = {
+        "1 short text": [[text] for text in short[:200]],
+        "32 short texts": [short[start : start + 32] for start in range(200, 200 + 32 * 60, 32)],
+        "16 passages": [[" ".join(random.sample(questions, 6)) for _ in range(16)] for _ in range(30)],
+    }
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        serving(Path(empty)) as ours,
+        running(sys.executable, ROOT / "benches/peer.py", "serve") as peer,
+    ):
+        for name, calls in loads.items():
+            times: dict[Server, list[float]] = {ours: [], peer: []}
+            replies: dict[Server, list[Any]] = {ours: [], peer: []}
+            for block in range(0, len(calls), 10):
+                for server in (ours, peer):
+                    # ONNX Runtime's threads spin for a while after a call.
+                    time.sleep(0.3)
+                    for texts in calls[block : block + 10]:
+                        start = time.perf_counter()
+                        replies[server] += server.query.Embed(query_messages.EmbedRequest(texts=texts)).embeddings
+                        times[server].append(1000 * (time.perf_counter() - start))
+            cosines = [np.dot(a.values, b.values) for a, b in zip(replies[ours], replies[peer], strict=True)]
+            our_time, peer_time = statistics.median(times[ours]), statistics.median(times[peer])
+            print(
+                f"{name}: {our_time:.2f} ms, peer {peer_time:.2f} ms, {peer_time / our_time:.2f}x;"
+                f" cosine mean {np.mean(cosines):.4f}, least {min(cosines):.4f}"
+            )
+
+
+def load(bench: Bench) -> None:
+    """Imports wikidata, beside the peer's embedding of a sample of its written-out facts."""
+    names = {thing["id"]: thing["name"] for thing in bench.records["entity"] + bench.records["relation"]}
+    parts = ("subject", "relation", "object")
+    written = [" ".join(names.get(fact[part], fact[part]) for part in parts) for fact in bench.records["fact"]]
+    embedder, start = Embedder(), time.process_time()
+    embedder.embed(random.sample(written, PEER_SAMPLE))
+    peer = (time.process_time() - start) * len(written) / PEER_SAMPLE
+
+    with serving(bench.data) as server:
+        if server.write(LARGE, []).revision:
+            sys.exit(f"{bench.data} already holds the memory. Pass an empty --data folder")
+        wall = milliseconds(server.run, "import", bench.sets / "wikidata/kb.jsonl.gz", "--namespace", LARGE)
+        server.ask(LARGE, bench.questions("wikidata")[0])
+        ours = server.cpu_seconds() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        print(f"answerable after {wall / 1000:.0f} s and {ours:.0f} CPU-s; peer {peer:.0f} CPU-s, {peer / ours:.2f}x")
+        before = server.cpu_seconds()
+        server.wait_until_idle()
+        print(f"graphs built after {server.cpu_seconds() - before:.0f} CPU-s more")
+
+
+def restart(bench: Bench) -> None:
+    """From starting the process to its first answer."""
+    question = bench.questions("wikidata")[0]
+    for _ in range(3):
+        start = time.perf_counter()
+        with serving(bench.data) as server:
+            server.ask(LARGE, question)
+            print(f"{time.perf_counter() - start:.2f} s, {server.resident_megabytes():.0f} MB resident")
+
+
+def ask(bench: Bench) -> None:
+    """One client, each question once."""
+    with serving(bench.data) as server:
+        server.wait_until_idle()
+        print(spread([milliseconds(server.ask, LARGE, question) for question in bench.questions("wikidata")]))
+
+
+def write(bench: Bench) -> None:
+    """One-fact writes on known entities, alternating between wikidata and 1,000 facts. Then reads before them."""
+    with serving(bench.data) as server:
+        server.wait_until_idle()
+        records = [{"entity": entity} for entity in bench.records["entity"][:800]]
+        records += [{"relation": relation} for relation in bench.records["relation"]] + bench.random_facts(1000, 800)
+        server.write("small", ({"put": record} for record in records))
+        before = server.write(LARGE, []).revision
+        facts = {LARGE: bench.random_facts(1000, len(bench.records["entity"])), "small": bench.random_facts(1000, 800)}
+        times: dict[str, list[float]] = {LARGE: [], "small": []}
+        for at in range(1000):
+            for namespace, taken in times.items():
+                taken.append(milliseconds(server.write, namespace, [{"put": facts[namespace][at]}]))
+        ratio = statistics.median(times[LARGE]) / statistics.median(times["small"])
+        print(f"wikidata: {spread(times[LARGE])}; 1,000 facts: {spread(times['small'])}; {ratio:.2f}x")
+
+        def read_old(label: str, revision: int) -> None:
+            resident = server.resident_megabytes()
+            request = memory_messages.ListFactsRequest(namespace=LARGE, at_revision=revision, page_size=1)
+            first, again = (milliseconds(server.memory.ListFacts, request) for _ in range(2))
+            grown = server.resident_megabytes() - resident
+            print(f"{label}: {first:.1f} ms, then {again:.1f} ms; {grown:+.0f} MB on {resident:.0f} MB")
+
+        read_old("the revision 1,000 writes back", before)
+        bulk = bench.random_facts(300_000, len(bench.records["entity"]))
+        messages = [
+            memory_messages.ImportRequest(namespace=LARGE, records=bulk[start : start + 20_000])
+            for start in range(0, len(bulk), 20_000)
+        ]
+        seconds = milliseconds(server.memory.Import, iter(messages)) / 1000
+        print(f"{len(bulk)} facts on known entities: {len(bulk) / seconds:.0f} a second")
+        read_old("the revision before that import", before + 999)
+        restore(server, before)
+        server.run("drop-namespace", "small")
+
+
+def restore(server: Server, revision: int) -> None:
+    rolled = server.memory.Rollback(history_messages.RollbackRequest(namespace=LARGE, revision=revision))
+    server.run("compact", str(rolled.revision), "--namespace", LARGE)
+
+
+def recall(bench: Bench) -> None:
+    """SearchHeadPairs against `exhaustive`, on questions whose subject's every word is misspelt."""
+    names = {entity["id"]: entity["name"].lower() for entity in bench.records["entity"]}
+    queries: list[str] = []
+    for row in rows(bench.sets / "wikidata/dev.jsonl"):
+        name, question = names[row["routes"][0]["subject"]], row["question"].lower()
+        if name in question and len(queries) < 300:
+            queries.append(question.replace(name, " ".join(misspell(word) for word in name.split())))
+
+    with serving(bench.data) as server:
+
+        def measure(label: str) -> None:
+            server.wait_until_idle()
+            found = total = 0
+            for query in queries:
+                fast, exact = (head_pairs(server, query, exhaustive) for exhaustive in (False, True))
+                found, total = found + len(fast & exact), total + len(exact)
+            print(f"{label}: recall@10 {found / total:.4f} on {len(queries)} queries")
+
+        measure("whole memory")
+        before = server.write(LARGE, []).revision
+        doomed = random.sample(sorted(names), len(names) // 2)
+        server.write(LARGE, ({"delete_entity": entity} for entity in doomed))
+        measure("half the entities deleted")
+        restore(server, before)
+
+
+def misspell(word: str) -> str:
+    """Two letters are put in, so that neither the alias index nor the one-typo lookup finds it."""
+    for _ in range(2):
+        at = random.randint(1, len(word))
+        word = word[:at] + random.choice("aeiouhr") + word[at:]
+    return word
+
+
+def head_pairs(server: Server, query: str, exhaustive: bool) -> set[tuple[str, str, bool]]:
+    request = query_messages.SearchHeadPairsRequest(namespace=LARGE, query=query, exhaustive=exhaustive)
+    return {(pair.entity, pair.relation, pair.inverse) for pair in server.query.SearchHeadPairs(request).head_pairs}
+
+
+def swap(bench: Bench) -> None:
+    """Asks without pause while freebase is swapped in for family. A failed call stops the run."""
+    questions = bench.questions("family")
+    with tempfile.TemporaryDirectory() as empty, serving(Path(empty)) as server, ThreadPoolExecutor(1) as pool:
+        server.run("import", bench.sets / "family/kb.jsonl.gz")
+        print("idle:", spread([milliseconds(server.ask, "", question) for question in questions]))
+        swapping = pool.submit(milliseconds, server.run, "import", "--replace", bench.sets / "freebase/kb.jsonl.gz")
+        times = []
+        while not swapping.done():
+            times.append(milliseconds(server.ask, "", random.choice(questions)))
+        print(f"during a swap of {swapping.result() / 1000:.0f} s: {spread(times)}, with no errors")
+
+
+def main() -> None:
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (embed, load, restart, ask, write, recall, swap)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(benchmarks)}; by default all")
+    parser.add_argument("--sets", type=Path, required=True, help="holds wikidata/, freebase/ and family/")
+    parser.add_argument("--data", type=Path, required=True, help="a data folder, which `load` fills for the rest")
+    arguments = parser.parse_args()
+    bench = Bench(arguments.sets, arguments.data)
+    for name in arguments.names or benchmarks:
+        print(f"== {name}")
+        random.seed(0)
+        benchmarks[name](bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+//! Behaviour, through the real binary with the real encoder. One test program, so that it links once.
+
+mod answers;
+mod bad_input;
+mod catalog;
+mod encoder;
+mod exports;
+mod harness;
+mod history;
+mod imports;
+mod model;
+mod process;
+mod sync;
+mod tables;
+mod training;
+mod writes;

@@ -1,0 +1,178 @@
+//! Training heads: for a user's memory, and for another encoder, which is then served on wgpu.
+
+use std::{fs, path::Path};
+
+use factmem::{
+    api::*,
+    encoder::{Checkpoint, DEFAULT_ENCODER},
+};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use safetensors::{Dtype, tensor::TensorView};
+
+use crate::{
+    encoder::{embed, least_cosine},
+    harness::*,
+};
+
+fn train(folder: &Path, flags: &[&str]) -> Vec<u8> {
+    let mut command = factmem();
+    command.current_dir(folder).args(["train", "answer", "--device", "cpu", "--out", "heads"]).args(flags);
+    outcome(command.output().unwrap()).unwrap();
+    fs::read(folder.join("heads")).unwrap()
+}
+
+/// One layer of seeded random weights, with the real tokenizer.
+async fn write_tiny_model(folder: &Path) {
+    const WIDTH: usize = 64;
+    let config = serde_json::json!({
+        "model_type": "bert", "hidden_act": "gelu", "vocab_size": 30522, "type_vocab_size": 2, "max_position_embeddings": 64,
+        "hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 1, "num_attention_heads": 2, "layer_norm_eps": 1e-12,
+    });
+    fs::write(folder.join("config.json"), config.to_string()).unwrap();
+    fs::copy(Checkpoint::fetch(DEFAULT_ENCODER).await.unwrap().tokenizer_path(), folder.join("tokenizer.json"))
+        .unwrap();
+
+    let mut tensors = Vec::new();
+    for (table, rows, spread) in [("word", 30522, 1.0), ("position", 64, 0.1), ("token_type", 2, 0.1)] {
+        tensors.push((format!("embeddings.{table}_embeddings.weight"), vec![rows, WIDTH], 0.0, spread));
+    }
+    for linear in [
+        "attention.self.query",
+        "attention.self.key",
+        "attention.self.value",
+        "attention.output.dense",
+        "intermediate.dense",
+        "output.dense",
+    ] {
+        tensors.push((format!("encoder.layer.0.{linear}.weight"), vec![WIDTH, WIDTH], 0.0, 0.1));
+        tensors.push((format!("encoder.layer.0.{linear}.bias"), vec![WIDTH], 0.0, 0.1));
+    }
+    for norm in ["embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"] {
+        tensors.push((format!("{norm}.LayerNorm.weight"), vec![WIDTH], 1.0, 0.1));
+        tensors.push((format!("{norm}.LayerNorm.bias"), vec![WIDTH], 0.0, 0.1));
+    }
+    let mut rng = ChaCha8Rng::seed_from_u64(7);
+    let values = tensors.iter().map(|(_, shape, mean, spread): &(_, _, f32, f32)| {
+        (0..shape.iter().product()).map(|_| mean + spread * rng.random_range(-1.0..1.0_f32)).collect::<Vec<_>>()
+    });
+    let values: Vec<_> = values.collect();
+    let views = tensors.iter().zip(&values).map(|((name, shape, ..), values)| {
+        (name, TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values)).unwrap())
+    });
+    fs::write(folder.join("model.safetensors"), safetensors::serialize(views, None).unwrap()).unwrap();
+}
+
+/// Writes, asks, replaces and asks. Returns each best answer with its probability.
+async fn write_ask_replace_ask(server: &mut Server) -> Vec<(String, f32)> {
+    let mut best = Vec::new();
+    for operation in
+        [put("refund-worker", "written_in", "Python"), Operation::replace("refund-worker", "written_in", ["Zig"])]
+    {
+        server.write([operation]).await.unwrap();
+        let request = AskRequest {
+            question: "refund-worker written in [MASK]".into(),
+            always_answer: true,
+            ..Default::default()
+        };
+        let answer = server.asking(request).await.unwrap().answers.remove(0);
+        best.push((answer.entity.unwrap().name, answer.probability));
+    }
+    best
+}
+
+/// Without an adapter it checks the refusal instead, unless `REQUIRE_WGPU` is set, as it is in CI.
+#[tokio::test]
+async fn another_encoder_gets_its_own_heads_and_the_same_results_on_wgpu() {
+    let folder = tempfile::tempdir().unwrap();
+    write_tiny_model(folder.path()).await;
+    let (model, heads) = (folder.path().to_str().unwrap(), folder.path().join("heads"));
+    assert_mentions(
+        &Server::with(&["--encoder", model]).await.err().unwrap(),
+        &["trained on the encoder", "factmem train answer"],
+    );
+
+    train(folder.path(), &["--encoder", model, "--facts", SAMPLE, "--epochs", "10"]);
+    let flags =
+        |device| ["--encoder", model, "--weights", heads.to_str().unwrap(), "--precision", "f32", "--device", device];
+    let mut cpu = Server::with(&flags("cpu")).await.unwrap();
+    let expected = write_ask_replace_ask(&mut cpu).await;
+    assert_eq!([&expected[0].0, &expected[1].0], ["Python", "Zig"]);
+
+    let mut gpu = match Server::with(&flags("gpu")).await {
+        Err(refusal) if std::env::var_os("REQUIRE_WGPU").is_none() => {
+            return assert_mentions(&refusal, &["no GPU was found"]);
+        }
+        started => started.unwrap(),
+    };
+    for ((name, probability), expected) in write_ask_replace_ask(&mut gpu).await.into_iter().zip(expected) {
+        assert!(
+            name == expected.0 && (probability - expected.1).abs() < 0.01,
+            "{name} at {probability}, not {expected:?}"
+        );
+    }
+    let texts = ["".into(), "Who founded Tarn?".into(), "The ferry leaves at dawn. ".repeat(5)];
+    assert!(least_cosine(&embed(&mut gpu, &texts).await, &embed(&mut cpu, &texts).await) > 0.9999);
+}
+
+#[tokio::test]
+async fn heads_learn_a_users_own_words_from_text_and_load_while_serving() {
+    let mut server = Server::start().await;
+    let ships = [
+        "Albatross",
+        "Brigand",
+        "Cormorant",
+        "Dauntless",
+        "Egret",
+        "Firefly",
+        "Gannet",
+        "Heron",
+        "Ibis",
+        "Jackdaw",
+        "Kestrel",
+        "Lapwing",
+    ];
+    let (mut facts, mut text) = (String::from("subject,relation,object\n"), String::new());
+    for (number, ship) in ships.iter().enumerate() {
+        facts += &format!("{ship},fld_17,Port Ardle {number}\n{ship},fld_42,Port Brume {number}\n");
+        if number > 0 {
+            text += &format!("{ship} was built at Port Ardle {number}. {ship} was wrecked at Port Brume {number}.\n");
+        }
+    }
+    server.import_file("facts.csv", facts, &[]).unwrap();
+    fs::write(server.path("log.txt"), text).unwrap();
+    let questions = ["Albatross was built at [MASK].", "Albatross was wrecked at [MASK]."];
+    let expected = [["Port Ardle 0"], ["Port Brume 0"]];
+    assert_ne!([server.ask(questions[0]).await, server.ask(questions[1]).await], expected);
+
+    let flags = ["--facts", "facts.csv", "--text", "log.txt", "--epochs", "40", "--learning-rate", "0.001"];
+    assert!(train(&server.path(""), &flags) == train(&server.path(""), &flags), "the same seed gave other heads");
+    assert_mentions(&server.run(&["load-heads", "log.txt"]).unwrap_err(), &["weights cannot be read"]);
+    server.run(&["load-heads", "heads"]).unwrap();
+    assert_eq!([server.ask(questions[0]).await, server.ask(questions[1]).await], expected);
+}
+
+#[tokio::test]
+async fn an_evaluation_counts_wrong_answers_and_undoes_its_edits() {
+    let server = Server::with_sample().await;
+    let row = |subject: &str, answer: &str| {
+        let route = serde_json::json!({ "subject": subject, "path": ["written_in"] });
+        serde_json::json!({ "question": format!("What is {subject} written in?"), "answers": [answer], "routes": [route] })
+    };
+    fs::write(
+        server.path("dev.jsonl"),
+        format!("{}\n{}\n", row("checkout-api", "Rust"), row("price-engine", "Python")),
+    )
+    .unwrap();
+    let before = server.export();
+    assert_mentions(&server.run(&["eval", "answer", "dev.jsonl"]).unwrap(), &["0.5000  Hits@1 (of 2)"]);
+    assert_mentions(
+        &server.run(&["eval", "update", "dev.jsonl", "--allow-writes"]).unwrap(),
+        &["1.0000  gives the new answer (of 2)"],
+    );
+    assert_mentions(
+        &server.run(&["eval", "injection", "dev.jsonl", "--allow-writes"]).unwrap(),
+        &["0.5000  Hits@1 with them back"],
+    );
+    assert_eq!(server.export(), before);
+}
