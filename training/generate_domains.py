@@ -11,7 +11,7 @@ from synthetic.world_questions import Asker
 
 DOMAINS = Path(__file__).with_name("domains")
 # Whole domains are held out, so that dev measures transfer to unseen relations.
-HOLD_OUT_EVERY = 8
+HELD_OUT = DOMAINS / "held_out"
 
 
 def main() -> None:
@@ -22,9 +22,9 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=350, help="for each world")
     args = parser.parse_args()
 
-    for number, path in enumerate(sorted(DOMAINS.glob("*.toml"), key=lambda p: p.stem), 1):
+    for path in sorted(DOMAINS.rglob("*.toml")):
         domain = load_domain(path)
-        split, other = ("train", "dev") if number % HOLD_OUT_EVERY else ("dev", "train")
+        split = "dev" if path.parent == HELD_OUT else "train"
         for index in range(args.worlds):
             folder = args.out / f"{path.stem}-{index}"
             # A seed for each world: adding a domain leaves the others' questions as they were.
@@ -32,8 +32,6 @@ def main() -> None:
             world = World(rng, domain)
             write_jsonl(folder / "kb.jsonl", world.records())
             write_jsonl(folder / f"{split}.jsonl", Asker(rng, world).ask(args.questions))
-            # It may move this one to the other split, though, and an old file would leak.
-            (folder / f"{other}.jsonl").unlink(missing_ok=True)
 
 
 if __name__ == "__main__":
