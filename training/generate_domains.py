@@ -5,6 +5,7 @@ from pathlib import Path
 from random import Random
 
 from synthetic.domain import load_domain
+from synthetic.own_words import verbs_in
 from synthetic.rows import write_jsonl
 from synthetic.world import World
 from synthetic.world_questions import Asker
@@ -18,10 +19,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="gets a folder for each world")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--worlds", type=int, default=3, help="for each domain")
-    parser.add_argument("--questions", type=int, default=350, help="for each world")
+    parser.add_argument("--worlds", type=int, default=5, help="for each domain")
+    parser.add_argument("--questions", type=int, default=130, help="for each world")
     args = parser.parse_args()
 
+    verbs = verbs_in("".join(path.read_text(encoding="utf-8") for path in DOMAINS.glob("*.toml")))
     for path in sorted(DOMAINS.rglob("*.toml")):
         domain = load_domain(path)
         split = "dev" if path.parent == HELD_OUT else "train"
@@ -31,7 +33,7 @@ def main() -> None:
             rng = Random(f"{args.seed}/{folder.name}")
             world = World(rng, domain)
             write_jsonl(folder / "kb.jsonl", world.records())
-            write_jsonl(folder / f"{split}.jsonl", Asker(rng, world).ask(args.questions))
+            write_jsonl(folder / f"{split}.jsonl", Asker(rng, world, verbs).ask(args.questions))
 
 
 if __name__ == "__main__":

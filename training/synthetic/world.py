@@ -15,7 +15,8 @@ DROPPED = 0.15
 REVERSED = 0.25
 COVERAGE = 0.8
 ODD_SPELLING = 0.15
-DESCRIBED_WORLDS = 0.35
+DESCRIBED_WORLDS = 0.4
+NAMESAKES = 4
 
 _CONVENTIONS: list[Callable[[list[str]], str]] = [
     "_".join,
@@ -36,6 +37,7 @@ class Node:
     name: str
     type: Type
     traits: Sequence[str] = ()
+    described: bool = False
 
 
 class World:
@@ -45,10 +47,14 @@ class World:
         self._facts: list[dict[str, str]] = []
         self._relations: list[dict[str, object]] = []
         self._forward_hop: dict[Relation, str] = {}
+        self._wording: dict[Relation, tuple[str, bool]] = {}
 
         nodes = _draw_nodes(rng, domain)
+        usual = rng.choices(_CONVENTIONS, _CONVENTION_WEIGHTS)[0]
         for relation, name, reverse in _name_relations(rng, domain):
-            self._store(relation, name, reverse, _draw_pairs(rng, relation, nodes))
+            self._wording[relation] = name, reverse
+            spell = rng.choice(_CONVENTIONS) if rng.random() < ODD_SPELLING else usual
+            self._store(relation, spell(name.split()), reverse, _draw_pairs(rng, relation, nodes))
         self.nodes = {node.id: node for node in nodes if node.id in self.graph}
 
     def members(self, type_: Type) -> list[Node]:
@@ -56,6 +62,14 @@ class World:
 
     def has(self, step: Step) -> bool:
         return step.relation in self._forward_hop
+
+    def wording(self, step: Step) -> tuple[str, bool]:
+        """The stored relation's name, and whether the step leads to its object."""
+        name, reverse = self._wording[step.relation]
+        return name, step.forward != reverse
+
+    def namesakes(self, node: Node) -> list[Node]:
+        return [other for other in self.nodes.values() if other.name == node.name and other.id != node.id]
 
     def routes(self, start: Node, steps: Sequence[Step]) -> list[Route]:
         """Every way in which the steps may be stored, whether or not it leads anywhere."""
@@ -70,8 +84,8 @@ class World:
         for node in self.nodes.values():
             if not node.type.literal:
                 entity = {"id": node.id, "name": node.name}
-                if node.traits:
-                    entity["description"] = f"{', '.join(node.traits)} {node.type.nouns[0]}"
+                if node.described:
+                    entity["description"] = f"{', '.join(node.traits)} {node.type.nouns[0]}".strip()
                 yield {"entity": entity}
         yield from ({"relation": relation} for relation in self._relations)
         yield from ({"fact": fact} for fact in self._facts)
@@ -105,15 +119,21 @@ class World:
 
 def _draw_nodes(rng: Random, domain: Domain) -> list[Node]:
     described = rng.random() < DESCRIBED_WORLDS
+    trait_count = rng.choice([0, 1, 2, 2]) * described
     nodes: dict[str, Node] = {}
-    for type_ in domain.types:
+
+    def entity(name: str, type_: Type) -> Node:
         traits = WORDS["person_traits" if type_.person else "thing_traits"]
+        return Node(f"ent{len(nodes)}", name, type_, rng.sample(traits, trait_count), described)
+
+    for type_ in domain.types:
         for name in _draw_names(rng, type_):
-            if type_.literal:
-                node = Node(name, name, type_)
-            else:
-                node = Node(f"ent{len(nodes)}", name, type_, rng.sample(traits, 2 * described))
-            nodes.setdefault(names.squashed(name), node)
+            nodes.setdefault(names.squashed(name), Node(name, name, type_) if type_.literal else entity(name, type_))
+    for original in rng.sample([node for node in nodes.values() if node.described], NAMESAKES * described):
+        kinds = [type_ for type_ in domain.types if not type_.literal and type_.person == original.type.person]
+        twin = entity(original.name, rng.choice([original.type, rng.choice(kinds)]))
+        if twin.type is not original.type or set(twin.traits).isdisjoint(original.traits) and twin.traits:
+            nodes[twin.id] = twin
     return list(nodes.values())
 
 
@@ -129,7 +149,6 @@ def _draw_names(rng: Random, type_: Type) -> list[str]:
 
 def _name_relations(rng: Random, domain: Domain) -> Iterator[tuple[Relation, str, bool]]:
     """The relations that the world keeps, each with its name and whether that is reversed."""
-    usual = rng.choices(_CONVENTIONS, _CONVENTION_WEIGHTS)[0]
     count = round(len(domain.relations) * (1 - DROPPED) + rng.uniform(-0.5, 0.5))
     taken: set[str] = set()
     for relation in rng.sample(domain.relations, count):
@@ -140,8 +159,7 @@ def _name_relations(rng: Random, domain: Domain) -> Iterator[tuple[Relation, str
         if free := [name for name in options if names.squashed(name) not in taken]:
             name = rng.choice(free)
             taken.add(names.squashed(name))
-            spell = rng.choice(_CONVENTIONS) if rng.random() < ODD_SPELLING else usual
-            yield relation, spell(name.split()), reverse
+            yield relation, name, reverse
 
 
 def _draw_pairs(rng: Random, relation: Relation, nodes: list[Node]) -> list[tuple[Node, Node]]:

@@ -1,13 +1,13 @@
 """Asks questions of a world. Each maker tries once, and gives None if its draw does not work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from random import Random
 
-from synthetic import names, narrowing
+from synthetic import names, narrowing, own_words
 from synthetic.domain import Step
 from synthetic.mentions import Mentions
-from synthetic.phrasing import SLOT, nest
+from synthetic.phrasing import SLOT, capitalised, nest
 from synthetic.rows import Row
 from synthetic.words import WORDS
 from synthetic.world import Node, World
@@ -18,8 +18,9 @@ MOST_CHAIN_ANSWERS = 6
 
 
 class Asker:
-    def __init__(self, rng: Random, world: World) -> None:
+    def __init__(self, rng: Random, world: World, verbs: Container[str]) -> None:
         self._rng = rng
+        self._verbs = verbs
         self._world = world
         self._mentions = Mentions(rng, world)
         self._steps = [s for s in world.domain.steps() if s.questions and world.members(s.source)]
@@ -30,6 +31,7 @@ class Asker:
         shares: dict[Callable[[], Row | None], float] = {
             partial(self._one_hop, forward=True): 30,
             partial(self._one_hop, forward=False): 17,
+            self._in_own_words: 14,
             partial(self._chain, hops=2): 13,
             partial(self._chain, hops=3): 3.5,
             partial(self._chain, hops=4): 1.5,
@@ -58,6 +60,18 @@ class Asker:
         step = self._rng.choice([step for step in self._stored if step.forward == forward])
         kind = "forward" if forward else "inverse"
         return self._answered(kind, self._rng.choice(step.questions), self._start(step), [step])
+
+    def _in_own_words(self) -> Row | None:
+        # Direction is hardest where both ends have one type.
+        step = self._rng.choices(self._stored, [5 if s.source is s.target else 1 for s in self._stored])[0]
+        noun = self._rng.choice(step.target.nouns)
+        patterns = own_words.patterns(*self._world.wording(step), noun, step.target.person, self._verbs)
+        if not patterns:
+            return None
+        pattern, start = self._rng.choice(patterns), self._start(step)
+        pattern = self._rng.choice([pattern, capitalised(pattern)])
+        row = self._answered("own words", pattern, start, [step])
+        return row or (self._unanswered(pattern, start) if self._rng.random() < 0.3 else None)
 
     def _mask(self) -> Row | None:
         step = self._rng.choice(self._stored)
