@@ -80,8 +80,8 @@ def running(*command: str | Path) -> Iterator[Server]:
 
 
 @contextmanager
-def serving(data: Path) -> Iterator[Server]:
-    with running(BINARY, "serve", "--device", "cpu", "--listen", "127.0.0.1:0", "--data", data) as server:
+def serving(data: Path, *flags: str) -> Iterator[Server]:
+    with running(BINARY, "serve", "--device", "cpu", "--listen", "127.0.0.1:0", "--data", data, *flags) as server:
         yield server
 
 

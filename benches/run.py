@@ -121,10 +121,24 @@ def restart(bench: Bench) -> None:
 
 
 def ask(bench: Bench) -> None:
-    """One client, each question once."""
-    with serving(bench.data) as server:
+    """One client, each question once: with the whole model, and without each part."""
+    for flags in ([], ["--without", "entity-memory"], ["--without", "tail-attention"]):
+        with serving(bench.data, *flags) as server:
+            server.wait_until_idle()
+            print(*flags, spread([milliseconds(server.ask, LARGE, text) for text in bench.questions("wikidata")]))
+
+
+def hub(_: Bench) -> None:
+    """Questions at and through an entity with 100,000 facts."""
+    table = "".join(f"sensor-{number},Umber Depot,maker {number % 7}\n" for number in range(100_000))
+    questions = ["What is located in Umber Depot?", "Who made the sensors that are located in Umber Depot?"]
+    with tempfile.TemporaryDirectory() as folder, serving(Path(folder, "data")) as server:
+        Path(folder, "hub.csv").write_text("name,located_in,made_by\n" + table)
+        server.run("import", Path(folder, "hub.csv"))
         server.wait_until_idle()
-        print(spread([milliseconds(server.ask, LARGE, question) for question in bench.questions("wikidata")]))
+        for question in questions:
+            times = [milliseconds(server.ask, "", question) for _ in range(20)]
+            print(f"{question} {server.ask('', question).total_answers} answers, {spread(times)}")
 
 
 def write(bench: Bench) -> None:
@@ -222,7 +236,7 @@ def swap(bench: Bench) -> None:
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (embed, load, restart, ask, write, recall, swap)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (embed, load, restart, ask, hub, write, recall, swap)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(benchmarks)}; by default all")
     parser.add_argument("--sets", type=Path, required=True, help="holds wikidata/, freebase/ and family/")

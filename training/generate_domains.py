@@ -19,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="gets a folder for each world")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--worlds", type=int, default=5, help="for each domain")
+    parser.add_argument("--worlds", type=int, default=8, help="for each domain")
     parser.add_argument("--questions", type=int, default=130, help="for each world")
     args = parser.parse_args()
 

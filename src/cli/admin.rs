@@ -65,16 +65,16 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self) -> Result<(), CliError> {
-        let mut file = NewFile::create(&self.file)?;
+        let new = NewFile::create(&self.file)?;
         let mut pieces = self.remote.connect().await?.memory.backup(BackupRequest {}).await?.into_inner();
-        let (mut out, mut bytes) = (BufWriter::new(&mut file), 0);
+        let (mut out, mut bytes) = (BufWriter::new(&new.file), 0);
         while let Some(piece) = pieces.message().await? {
             out.write_all(&piece.data).map_err(CliError::in_file(&self.file))?;
             bytes += piece.data.len();
         }
         out.flush().map_err(CliError::in_file(&self.file))?;
         drop(out);
-        file.keep()?;
+        new.keep()?;
         self.remote.print(&serde_json::json!({ "bytes": bytes }), |_| {
             vec![format!("wrote {bytes} bytes to {}", self.file.display())]
         })

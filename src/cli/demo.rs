@@ -35,7 +35,7 @@ impl Demo {
         let folder = tempfile::tempdir()?;
         let sample = folder.path().join("sample.csv");
         fs::write(&sample, SAMPLE)?;
-        let (memory, query) = serve::open(&folder.path().join("data"), &self.encoder, SHIPPED_WEIGHTS).await?;
+        let (memory, query) = serve::open(&folder.path().join("data"), &self.encoder, SHIPPED_WEIGHTS, None).await?;
         let listener = match serve::listen(self.listen.as_deref().unwrap_or(DEFAULT_ADDRESS)).await {
             Err(_) if self.listen.is_none() => serve::listen("127.0.0.1:0").await?,
             bound => bound?,

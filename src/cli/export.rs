@@ -30,15 +30,15 @@ impl Export {
         let Some(path) = self.file.as_ref().filter(|path| path.as_os_str() != "-") else {
             return self.write(io::stdout()).await;
         };
-        let mut file = NewFile::create(path)?;
+        let out = NewFile::create(path)?;
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-            let mut zipped = GzEncoder::new(&mut file, Compression::fast());
+            let mut zipped = GzEncoder::new(&out.file, Compression::fast());
             self.write(&mut zipped).await?;
             zipped.finish()?;
         } else {
-            self.write(&mut file).await?;
+            self.write(&out.file).await?;
         }
-        file.keep()
+        out.keep()
     }
 
     async fn write(&self, out: impl Write) -> Result<(), CliError> {

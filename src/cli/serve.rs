@@ -13,7 +13,7 @@ use crate::{
     encoder::{Encoder, EncoderOptions},
     server,
     service::{MemoryService, QueryService},
-    tasks::answer::{Answerer, SHIPPED_WEIGHTS},
+    tasks::answer::{Answerer, Part, SHIPPED_WEIGHTS},
 };
 
 /// Runs the server
@@ -28,13 +28,17 @@ pub struct Serve {
     /// Heads from `factmem train answer`, in place of the shipped ones
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
+    /// Leaves a part of the model out, to measure what it adds
+    #[arg(long, value_enum, value_name = "PART", hide_short_help = true)]
+    without: Option<Part>,
     #[command(flatten)]
     encoder: EncoderOptions,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<(), CliError> {
-        let (memory, query) = open(&self.data, &self.encoder, &read_weights(self.weights.as_deref())?).await?;
+        let (memory, query) =
+            open(&self.data, &self.encoder, &read_weights(self.weights.as_deref())?, self.without).await?;
         let (listener, stop) = (listen(&self.listen).await?, stop_signal()?);
         tracing::info!("listening on {}", listener.local_addr()?);
         Ok(server::serve(listener, memory, query, stop).await?)
@@ -50,11 +54,12 @@ pub async fn open(
     data: &Path,
     options: &EncoderOptions,
     weights: &[u8],
+    left_out: Option<Part>,
 ) -> Result<(MemoryService, QueryService), CliError> {
     let encoder = Encoder::load(options).await?;
     tracing::info!("encoder {} on {}", options.model, encoder.engine());
     // The heads come first: a new folder is bound to its encoder for good.
-    let answerer = Answerer::new(encoder.clone(), weights)?;
+    let answerer = Answerer::new(encoder.clone(), weights, left_out)?;
     let memory = MemoryService::open(data, encoder)?;
     Ok((memory.clone(), QueryService::new(memory, answerer)))
 }

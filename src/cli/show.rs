@@ -56,7 +56,7 @@ pub fn event(WatchResponse { revision, added, removed, purged, .. }: &WatchRespo
 
 pub fn answers(reply: &AskResponse) -> Vec<String> {
     if reply.answers.is_empty() {
-        return vec!["unknown".into()];
+        return vec![if reply.revision == 0 { "unknown: the namespace is empty" } else { "unknown" }.into()];
     }
     let mut lines = Vec::new();
     for answer in &reply.answers {
@@ -66,19 +66,20 @@ pub fn answers(reply: &AskResponse) -> Vec<String> {
     }
     let more = reply.total_answers.saturating_sub(reply.answers.len() as u64);
     lines.extend((more > 0).then(|| format!("and {more} more; see them with --limit")));
+    lines.extend(reply.partial.then(|| "The chain is too wide to follow whole, so there may be more.".into()));
     lines
 }
 
 pub fn changes(revision: u64, changes: Option<Changes>) -> Vec<String> {
-    let Changes { added, removed, unchanged, updated, new_entities, new_relations } = changes.unwrap_or_default();
+    let changes @ Changes { added, removed, unchanged, .. } = changes.unwrap_or_default();
     let rest = [
-        (updated, "updated", "updated"),
-        (new_entities, "new entity", "new entities"),
-        (new_relations, "new relation", "new relations"),
+        (changes.updated, "updated", "updated"),
+        (changes.new_entities, "new entity", "new entities"),
+        (changes.updated_entities, "entity relabelled", "entities relabelled"),
+        (changes.removed_entities, "entity removed", "entities removed"),
+        (changes.new_relations, "new relation", "new relations"),
     ];
-    let rest = rest
-        .iter()
-        .filter(|(count, ..)| *count > 0)
-        .map(|&(count, one, several)| format!(", {count} {}", if count == 1 { one } else { several }));
+    let rest = rest.iter().filter(|(count, ..)| *count > 0);
+    let rest = rest.map(|&(count, one, several)| format!(", {count} {}", if count == 1 { one } else { several }));
     vec![format!("revision {revision}: {added} added, {removed} removed, {unchanged} unchanged{}", rest.format(""))]
 }

@@ -80,7 +80,7 @@ impl Train {
         let Self::Answer(options) = self;
         // Made first, so that a wrong path does not waste a long run.
         let mut out = NewFile::create(&options.out)?;
-        out.write_all(&options.train().await?)?;
+        out.file.write_all(&options.train().await?)?;
         out.keep()?;
         println!("Wrote {0}. Use it with `factmem serve --weights {0}`.", options.out.display());
         Ok(())
@@ -109,6 +109,7 @@ impl TrainAnswer {
         let encoder = Encoder::load(&self.encoder).await?;
         let scratch = tempfile::tempdir()?;
         let memory = MemoryService::open(self.cache.as_deref().unwrap_or(scratch.path()), encoder.clone())?;
+        tracing::info!("embedding the memories");
         let mut courses = Vec::new();
         for sources in sources {
             courses.push(sources.read(&memory, self.seed).await?);
@@ -154,7 +155,6 @@ impl Sources {
         // Named by content, so that the cache cannot go stale.
         let namespace = format!("{:016x}", hasher.digest());
         if service.snapshot(&namespace, None).await?.revision() == 0 {
-            tracing::info!("embedding {}", self.facts.iter().map(|file| file.display()).join(", "));
             let (mut records, options) = (Vec::new(), ReadOptions::default());
             let defaults =
                 Reader::read(&self.facts, &options, &ProgressBar::hidden(), &mut |_, record| records.push(record))?;

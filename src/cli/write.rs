@@ -1,5 +1,7 @@
 //! `factmem put`, `replace`, `delete`, `relation` and `merge`
 
+use clap::ArgGroup;
+
 use super::{CliError, facts::Filter, remote::Remote, show};
 use crate::api::{
     AT_FAULT, Fact, LabelRemoval, MergeEntitiesRequest, Operation, Relation, WriteRequest, label_removal,
@@ -124,6 +126,9 @@ impl Labelling {
 
 /// Declares a relation, or changes one
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("change").required(true).multiple(true).args(
+    ["single_valued", "literal", "aliases", "description", "remove_alias", "remove_description"]
+))]
 pub struct SetRelation {
     /// Its id, name or alias
     relation: String,

@@ -84,18 +84,21 @@ impl Queue {
         lane: Lane,
         mut receive: impl FnMut(Encoded),
     ) -> Result<(), EncoderError> {
-        let total: usize = texts.iter().map(|text| likely_tokens(text)).sum();
-        let job_tokens = total.div_ceil(self.workers).clamp(MIN_JOB_TOKENS, self.shared.engine.batch_tokens());
+        let mut remaining: usize = texts.iter().map(|text| likely_tokens(text)).sum();
         let mut texts = texts.into_iter().peekable();
         let mut replies = VecDeque::new();
         loop {
             // Just enough jobs to keep every worker busy, so that large requests take turns.
             while texts.peek().is_some() && replies.len() < 4 * self.workers {
+                // Jobs shrink towards the end, so that the workers finish together.
+                let job_tokens =
+                    remaining.div_ceil(self.workers).clamp(MIN_JOB_TOKENS, self.shared.engine.batch_tokens());
                 let (mut part, mut tokens) = (Vec::new(), 0);
                 while let Some(text) = texts.next_if(|_| tokens < job_tokens) {
                     tokens += likely_tokens(&text);
                     part.push(text);
                 }
+                remaining -= tokens;
                 replies.push_back(self.submit(part, tokens, lane).await?);
             }
             let Some(reply) = replies.pop_front() else { return Ok(()) };

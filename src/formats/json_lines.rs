@@ -4,7 +4,7 @@ use std::{io::BufRead, path::Path};
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{FormatError, Input, Place, Reader, input, mcp};
 use crate::api::Record;
@@ -22,7 +22,8 @@ pub(super) fn read(reader: &mut Reader, file: Place, text: impl BufRead) -> Resu
         match parse::<Record>(&place, &line) {
             Ok(record) => reader.put(&place, record),
             Err(_) if parse::<mcp::Tagged>(&place, &line).is_ok() => mcp::put(reader, &place, parse(&place, &line)?),
-            Err(error) => return Err(error),
+            // A line that is not JSON at all is refused as that, whichever kind it was to be.
+            Err(error) => return parse::<IgnoredAny>(&place, &line).and(Err(error)),
         }
     }
     Ok(())

@@ -21,60 +21,65 @@ static VALUE: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Literals {
     /// By folded name.
     relations: HashMap<String, Objects>,
-    /// The subjects that look like values, such as numeric ids.
-    subjects: HashSet<String>,
+    /// The ids that look like values.
+    ids: HashSet<String>,
 }
 
+#[derive(Default)]
 struct Objects {
     relation: String,
-    /// Those that may be ids, and `None` once any was not a value.
-    values: Option<HashSet<String>>,
+    /// How many more look like values than do not. A few `n/a` do not make numbers into entities.
+    majority: i64,
+    /// Those that look like values.
+    values: HashSet<String>,
+    may_be_ids: bool,
+    /// The format says that one of them is an entity.
+    has_entity: bool,
 }
 
 impl Literals {
     /// Notes an object that is known to be a value, or known not to be.
     pub fn note(&mut self, relation: &str, is_value: bool) {
         let objects = self.objects(relation);
-        objects.values.take_if(|_| !is_value);
+        objects.majority += 1;
+        objects.has_entity |= !is_value;
     }
 
     /// Notes a fact of a table of triples. In `1,knows,2`, the object is an id if it is also a subject.
     pub fn note_triple(&mut self, subject: &str, relation: &str, object: &str) {
-        self.note_subject(subject);
-        self.note_object(relation, object, true);
+        self.note_id(subject);
+        self.note_object(relation, object).may_be_ids = true;
     }
 
     /// Notes a cell of a wide table. An age of 7 is not row 7, but a `manager_id` of 7 is.
     pub fn note_cell(&mut self, column: &str, cell: &str) {
-        self.note_object(column, cell, spell_out(column).ends_with(" id"));
+        self.note_object(column, cell).may_be_ids |= spell_out(column).ends_with(" id");
     }
 
-    pub fn note_subject(&mut self, subject: &str) {
-        if VALUE.is_match(subject) {
-            self.subjects.insert(subject.into());
+    pub fn note_id(&mut self, id: &str) {
+        if VALUE.is_match(id) {
+            self.ids.insert(id.into());
         }
     }
 
-    /// The relations whose objects were all values.
+    /// The relations whose objects are values.
     pub fn relations(&self) -> impl Iterator<Item = &str> {
-        let are_ids = |values: &HashSet<String>| 2 * values.intersection(&self.subjects).count() > values.len();
-        let literal = self
-            .relations
-            .values()
-            .filter(move |objects| objects.values.as_ref().is_some_and(|values| !are_ids(values)));
-        literal.map(|objects| objects.relation.as_str())
+        let is_literal = |Objects { majority, values, may_be_ids, has_entity, .. }: &&Objects| {
+            let ids = values.intersection(&self.ids).count();
+            !has_entity && if *may_be_ids { *majority > 0 && 2 * ids <= values.len() } else { *majority > 0 || ids > 0 }
+        };
+        self.relations.values().filter(is_literal).map(|objects| objects.relation.as_str())
     }
 
-    fn note_object(&mut self, relation: &str, object: &str, may_be_id: bool) {
-        let values = &mut self.objects(relation).values;
-        values.take_if(|_| !VALUE.is_match(object));
-        if let Some(values) = values.as_mut().filter(|_| may_be_id) {
-            values.insert(object.into());
-        }
+    fn note_object(&mut self, relation: &str, object: &str) -> &mut Objects {
+        let (objects, is_value) = (self.objects(relation), VALUE.is_match(object));
+        objects.majority += if is_value { 1 } else { -1 };
+        objects.values.extend(is_value.then(|| object.into()));
+        objects
     }
 
     fn objects(&mut self, relation: &str) -> &mut Objects {
-        let new = || Objects { relation: relation.into(), values: Some(HashSet::default()) };
+        let new = || Objects { relation: relation.into(), ..Objects::default() };
         self.relations.entry(fold_relation(relation)).or_insert_with(new)
     }
 }

@@ -27,6 +27,9 @@ pub struct ReadOptions {
     /// The table is subjects, relations and objects from its first line on
     #[arg(long, conflicts_with = "id")]
     pub no_header: bool,
+    /// The line of a table's header, where titles above it mislead
+    #[arg(long, value_name = "LINE", conflicts_with = "no_header")]
+    pub header_line: Option<u64>,
     /// The column of each row's id, in a wide table [default: id, else name, else the first]
     #[arg(long, value_name = "COLUMN")]
     pub id: Option<String>,
@@ -36,6 +39,9 @@ pub struct ReadOptions {
     /// Columns or relations whose cells are lists, parted by line breaks, semicolons, bars or else commas
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     pub split: Vec<String>,
+    /// Columns or relations that hold values, kept as typed, though they are not numbers, dates or URLs
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
+    pub literal: Vec<String>,
     /// Reads only these sheets of a workbook [default: every visible one]
     #[arg(long, value_name = "NAME")]
     pub sheet: Vec<String>,
@@ -90,6 +96,9 @@ impl<'a> Reader<'a> {
         }
         let (file, mut text) = input.text();
         let start = text.fill_buf().map_err(|cause| file.fault(unreadable(&cause)))?.trim_ascii_start();
+        if start.starts_with(b"PK\x03\x04") {
+            return Err(file.fault("it is a workbook or another archive. Pass --format xlsx, or unpack it"));
+        }
         match format.unwrap_or(if start.starts_with(b"{") { Format::Jsonl } else { Format::Csv }) {
             Format::Jsonl => json_lines::read(self, file, text),
             Format::Nt | Format::Ttl => rdf::read(self, file, text),

@@ -47,7 +47,7 @@ pub enum Refusal {
 
 fn suggest(nearest: &[String]) -> String {
     match nearest {
-        [] => "To add it, use put".into(),
-        names => format!("The nearest names are {names:?}; to add a new one, use put"),
+        [] => "Check its spelling, or put it first".into(),
+        names => format!("The nearest names are {names:?}. Use one of them, or put it first"),
     }
 }

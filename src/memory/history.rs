@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Refusal, Snapshot, snapshot::the_only};
 use crate::{
-    store::{Change, Commit, EntityId, Labels, RelationId, Triple},
+    store::{Change, Commit, CommitKind, EntityId, Labels, RelationId, Triple},
     text::{fold, fold_relation},
 };
 
@@ -55,16 +55,23 @@ impl Snapshot {
         Ok(periods)
     }
 
-    /// The numbers that an entity has had: deleted and put again, it gets a new one.
+    /// The numbers that an entity has had: deleted and put again, it gets a new one, and it has
+    /// those of the entities that were merged into it.
     pub(super) fn incarnations(&self, field: &'static str, reference: &str) -> Result<Vec<EntityId>, Refusal> {
-        let deleted = self
-            .journal
-            .deleted_entities
-            .iter()
-            .filter(|(_, entity)| !entity.is_value)
-            .map(|(&id, entity)| (id, &entity.labels));
+        let deleted = self.journal.deleted_entities.iter().filter(|(_, entity)| !entity.is_value);
         let present = self.entities.require(field, reference).map(|id| (id, &self.entities[id].labels));
-        incarnations(field, reference, present, deleted.collect(), fold)
+        let mut numbers =
+            incarnations(field, reference, present, deleted.map(|(&id, entity)| (id, &entity.labels)).collect(), fold)?;
+        for Commit { kind, changes, .. } in self.journal.entries().rev().map(|entry| &entry.commit) {
+            if matches!(kind, CommitKind::Merge(survivor) if numbers.contains(survivor)) {
+                // One that a rollback brought back is its own again.
+                numbers.extend(changes.iter().filter_map(|change| match *change {
+                    Change::Entity(id, None) if self.entities.get(id).is_none() => Some(id),
+                    _ => None,
+                }));
+            }
+        }
+        Ok(numbers)
     }
 
     fn relation_incarnations(&self, reference: &str) -> Result<Vec<RelationId>, Refusal> {

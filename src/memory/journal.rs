@@ -49,7 +49,7 @@ impl Journal {
         self.entries.back().is_some_and(|entry| entry.commit.kind != CommitKind::Drop)
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Arc<Entry>> {
         self.entries.iter()
     }
 

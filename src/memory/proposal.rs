@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::{Draft, MemoryError, Plan, Snapshot};
@@ -21,6 +21,8 @@ pub struct Tally {
     pub updated: u64,
     pub new_entities: u64,
     pub new_relations: u64,
+    pub updated_entities: u64,
+    pub removed_entities: u64,
 }
 
 /// The vectors computed for one write, by text.
@@ -40,6 +42,7 @@ impl Embeddings {
 /// The net changes of a draft, which may still lack vectors.
 pub(super) struct Proposal {
     pub base: Arc<Snapshot>,
+    kind: CommitKind,
     changes: Vec<Change>,
     pub tally: Tally,
     /// The texts whose vectors are lacking, each once.
@@ -58,34 +61,36 @@ impl Proposal {
     pub fn draft(base: Arc<Snapshot>, plan: &Plan) -> Result<Self, MemoryError> {
         let mut draft = Draft::new(&base);
         plan(&mut draft)?;
-        let Draft { state, undo, asserted } = draft;
+        let Draft { state, undo, asserted, kind } = draft;
         let (mut entities, mut relations, mut facts, mut claims) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for change in undo {
             match change {
                 Change::Entity(id, _) => entities.push(id),
                 Change::Relation(id, _) => relations.push(id),
-                Change::Fact(fact, _) => facts.push(fact),
+                Change::Fact(fact, before) => facts.push((fact, before)),
                 Change::Claim(key, _) => claims.push(key),
             }
         }
 
-        let mut proposal = Self { base, changes: Vec::new(), tally: Tally::default(), unembedded: Vec::new() };
-        let was_as_put = |&fact: &_| {
-            state
-                .facts
-                .get(fact)
-                .zip(proposal.base.facts.get(fact))
-                .is_some_and(|(now, before)| now.sources == before.sources)
-        };
-        proposal.tally.unchanged = asserted.into_iter().sorted_unstable().dedup().filter(was_as_put).count() as u64;
-        for fact in facts.into_iter().sorted_unstable().dedup() {
-            let (before, after) = (proposal.base.facts.get(fact), state.facts.get(fact));
+        let mut proposal = Self { base, kind, changes: Vec::new(), tally: Tally::default(), unembedded: Vec::new() };
+        // The first undoing of a fact holds what it was before the draft.
+        facts.sort_by_key(|(fact, _)| *fact);
+        facts.dedup_by_key(|(fact, _)| *fact);
+        let (touched, asserted): (Vec<_>, HashSet<_>) =
+            (facts.iter().map(|(fact, _)| *fact).collect(), asserted.into_iter().collect());
+        let untouched =
+            asserted.iter().filter(|fact| touched.binary_search(fact).is_err() && state.facts.get(**fact).is_some());
+        proposal.tally.unchanged = untouched.count() as u64;
+        for (fact, before) in facts {
+            let (before, after) = (before.as_ref(), state.facts.get(fact));
+            let has_same_sources = before.zip(after).is_some_and(|(before, after)| before.sources == after.sources);
+            proposal.tally.unchanged += u64::from(has_same_sources && asserted.contains(&fact));
             if after.is_none() {
                 entities.push(fact.object);
             }
             match (before, after) {
                 _ if before == after => continue,
-                (Some(before), Some(after)) => proposal.tally.updated += u64::from(before.sources != after.sources),
+                (Some(_), Some(_)) => proposal.tally.updated += u64::from(!has_same_sources),
                 (None, _) => proposal.tally.added += 1,
                 (_, None) => proposal.tally.removed += 1,
             }
@@ -126,7 +131,7 @@ impl Proposal {
 
     /// `embeddings` must cover the proposal.
     pub fn prepare(self, embeddings: &Embeddings) -> Prepared {
-        let Self { base: mut next, mut changes, tally, .. } = self;
+        let Self { base: mut next, kind, mut changes, tally, .. } = self;
         for change in &mut changes {
             match change {
                 Change::Entity(_, Some(entity)) if entity.vector.is_blank() => {
@@ -141,7 +146,7 @@ impl Proposal {
         }
         let base_version = next.version();
         if !changes.is_empty() {
-            let commit = Commit::new(next.revision() + 1, CommitKind::Write, changes);
+            let commit = Commit::new(next.revision() + 1, kind, changes);
             Arc::make_mut(&mut next).apply(commit);
         }
         Prepared { base_version, next, tally }
@@ -152,9 +157,15 @@ impl Proposal {
         if before.map(|entity| &entity.labels) == after.map(|entity| &entity.labels) {
             return;
         }
+        if before.or(after).is_some_and(|entity| !entity.is_value) {
+            *match (before, after) {
+                (None, _) => &mut self.tally.new_entities,
+                (_, None) => &mut self.tally.removed_entities,
+                _ => &mut self.tally.updated_entities,
+            } += 1;
+        }
         let mut after = after.cloned();
         if let Some(entity) = &mut after {
-            self.tally.new_entities += u64::from(before.is_none() && !entity.is_value);
             match before.filter(|before| before.text() == entity.text()) {
                 Some(before) => Arc::make_mut(entity).vector = before.vector.clone(),
                 None if entity.vector.is_blank() => self.unembedded.push(entity.text()),

@@ -74,7 +74,7 @@ impl Relations {
     }
 
     /// Counts `facts` more, or fewer if negative, that `edge` leads from an entity with this vector.
-    pub(super) fn count_facts(&mut self, edge: Edge, start: &Vector, facts: i64) {
+    pub(super) fn add_start(&mut self, edge: Edge, start: &Vector, facts: i64) {
         let profile = Arc::make_mut(self.profiles.entry(edge).or_default());
         profile.starts.add(start, facts);
         profile.facts += facts;

@@ -3,8 +3,11 @@
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::{MemoryError, Snapshot};
-use crate::store::{Change, Commit, CommitKind, EntityId, RelationId};
+use super::{MemoryError, Refusal, Snapshot, snapshot::the_only};
+use crate::{
+    store::{Change, Commit, CommitKind, EntityId, RelationId},
+    text::fold,
+};
 
 /// Keeps of the commits up to `revision` only what still stood then, where it began.
 pub fn compacted(memory: &Snapshot, revision: u64) -> Result<Vec<Commit>, MemoryError> {
@@ -47,38 +50,61 @@ pub fn compacted(memory: &Snapshot, revision: u64) -> Result<Vec<Commit>, Memory
     Ok(commits.into_iter().chain(later).collect())
 }
 
-/// Leaves out an entity, its facts, and the values that only those facts held.
+/// Leaves out an entity or a value, its facts, and the mere names and values that only those facts held.
 pub fn purged(memory: &Snapshot, reference: &str) -> Result<Vec<Commit>, MemoryError> {
-    let mut erased: HashSet<EntityId> = memory.incarnations("entity", reference)?.into_iter().collect();
+    let mut erased = to_purge(memory, reference)?;
     let mut commits = memory.journal.entries().map(|entry| entry.commit.clone()).collect_vec();
-    let mut values = HashSet::default();
+    let mut objects = HashSet::default();
     for commit in &mut commits {
         commit.changes.retain(|change| match change {
             Change::Fact(fact, _) if erased.contains(&fact.subject) || erased.contains(&fact.object) => {
-                values.extend(Some(fact.object).filter(|&object| memory.entity_ever(object).is_value));
+                objects.extend(Some(fact.object).filter(|&object| memory.entity_ever(object).labels.is_bare()));
                 false
             }
             _ => true,
         });
     }
-    let unused_now = values.iter().copied().filter(|&value| {
-        memory.entities.get(value).is_some() && memory.facts.neighbours(value).all(|subject| erased.contains(&subject))
-    });
-    let unused_now = unused_now.sorted().collect_vec();
+    // A value that an old revision still needs must end now, as when its last fact is deleted.
+    let is_unused_value = |id: &EntityId| {
+        memory.entities.get(*id).is_some_and(|entity| entity.is_value)
+            && memory.facts.neighbours(*id).all(|subject| erased.contains(&subject))
+    };
+    let ending = objects.iter().copied().filter(is_unused_value).sorted().collect_vec();
     for change in commits.iter().flat_map(|commit| &commit.changes) {
         if let Change::Fact(fact, _) = change {
-            values.remove(&fact.object);
+            objects.remove(&fact.subject);
+            objects.remove(&fact.object);
         }
     }
-    erased.extend(values);
-    commits.iter_mut().for_each(|commit| {
-        commit.changes.retain(|change| !matches!(change, Change::Entity(id, _) if erased.contains(id)))
-    });
+    erased.extend(objects);
+    for commit in &mut commits {
+        commit.changes.retain(|change| !matches!(change, Change::Entity(id, _) if erased.contains(id)));
+    }
 
-    let highest = erased.iter().max().copied();
-    let last = unused_now.into_iter().chain(highest).unique().map(|id| Change::Entity(id, None));
+    // Removing the highest number keeps it from being given out again.
+    let last = ending.into_iter().chain(erased.into_iter().max()).unique().map(|id| Change::Entity(id, None));
     commits.push(Commit::new(memory.revision() + 1, CommitKind::Purge, last.collect()));
     Ok(commits)
+}
+
+/// A purge cannot be undone, so a name is ambiguous even if its other bearer is deleted.
+fn to_purge(memory: &Snapshot, reference: &str) -> Result<HashSet<EntityId>, Refusal> {
+    let deleted = || memory.journal.deleted_entities.iter().map(|(&id, entity)| (id, entity));
+    let numbers = match memory.incarnations("entity", reference) {
+        Err(unknown @ Refusal::Unknown { .. }) => {
+            let values =
+                deleted().filter(|(_, entity)| entity.is_value && entity.labels.id == reference).map(|(id, _)| id);
+            let values: HashSet<_> = values.chain(memory.entities.with_value(reference)).collect();
+            return if values.is_empty() { Err(unknown) } else { Ok(values) };
+        }
+        found => found?,
+    };
+    let (meant, folded) = (&memory.entity_ever(numbers[0]).labels, fold(reference));
+    let others =
+        deleted().filter(|(id, entity)| !entity.is_value && !numbers.contains(id)).map(|(_, entity)| &entity.labels);
+    let namesakes = others.filter(|other| meant.id != reference && other.names().any(|name| fold(name) == folded));
+    the_only("entity", reference, [meant].into_iter().chain(namesakes).map(|labels| ((), labels)))?;
+    Ok(numbers.into_iter().collect())
 }
 
 /// Leaves only the revision, so that it never goes back.

@@ -82,29 +82,35 @@ impl Snapshot {
     }
 
     /// Makes one change, and returns the one that undoes it.
-    pub(super) fn change(&mut self, change: Change) -> Change {
+    fn change(&mut self, change: Change) -> Change {
+        let undo = self.sketch(change.clone());
+        match (&change, &undo) {
+            (Change::Entity(id, Some(after)), Change::Entity(_, Some(before))) => {
+                for (edge, tails) in self.facts.head_pairs(*id) {
+                    self.relations.add_start(edge, &before.vector, -(tails.len() as i64));
+                    self.relations.add_start(edge, &after.vector, tails.len() as i64);
+                }
+            }
+            (Change::Fact(fact, _), _) if change.is_removal() != undo.is_removal() => {
+                for (entity, edge, _) in fact.readings() {
+                    self.relations.add_start(
+                        edge,
+                        &self.entities[entity].vector,
+                        if undo.is_removal() { 1 } else { -1 },
+                    );
+                }
+            }
+            _ => {}
+        }
+        undo
+    }
+
+    /// As [`Self::change`], but the relations' profiles are left as they are. A draft reads none.
+    pub(super) fn sketch(&mut self, change: Change) -> Change {
         match change {
-            Change::Entity(id, entity) => {
-                let before = self.entities.set(id, entity.clone());
-                if let (Some(before), Some(after)) = (&before, &entity) {
-                    for (edge, tails) in self.facts.head_pairs(id) {
-                        self.relations.count_facts(edge, &before.vector, -(tails.len() as i64));
-                        self.relations.count_facts(edge, &after.vector, tails.len() as i64);
-                    }
-                }
-                Change::Entity(id, before)
-            }
+            Change::Entity(id, entity) => Change::Entity(id, self.entities.set(id, entity)),
             Change::Relation(id, relation) => Change::Relation(id, self.relations.set(id, relation)),
-            Change::Fact(fact, provenance) => {
-                let present = provenance.is_some();
-                let before = self.facts.set(fact, provenance);
-                if before.is_some() != present {
-                    for (entity, edge, _) in fact.readings() {
-                        self.relations.count_facts(edge, &self.entities[entity].vector, if present { 1 } else { -1 });
-                    }
-                }
-                Change::Fact(fact, before)
-            }
+            Change::Fact(fact, provenance) => Change::Fact(fact, self.facts.set(fact, provenance)),
             Change::Claim(key, Some(claim)) => Change::Claim(key.clone(), self.claims.insert(key, claim)),
             Change::Claim(key, None) => Change::Claim(key.clone(), self.claims.remove(&key)),
         }

@@ -66,7 +66,7 @@ fn code(error: &ServiceError) -> Code {
             Code::InvalidArgument
         }
         ServiceError::Memory(MemoryError::Stopped | MemoryError::Encoder(_))
-        | ServiceError::Task(TaskError::Encoder(_))
+        | ServiceError::Task(TaskError::Encoder(_) | TaskError::Panicked)
         | ServiceError::Encoder(_) => Code::Internal,
     }
 }

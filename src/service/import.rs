@@ -7,7 +7,7 @@ use tokio_stream::{Stream, StreamExt};
 use super::{Invalid, MemoryService, ServiceError, replies, requests};
 use crate::{
     api::{ImportRequest, ImportResponse},
-    memory::{Draft, Import},
+    memory::{Draft, Import, Record},
 };
 
 impl MemoryService {
@@ -41,8 +41,9 @@ impl MemoryService {
         }
         // tonic shows a cancelled stream as one that ended. Yielding lets it drop this call instead.
         tokio::task::yield_now().await;
-        if import.records.is_empty() && (replace_all || sync.is_some()) && !allow_empty {
-            let problem = "there are none, so all would be removed. If that is meant, set allow_empty (--allow-empty)";
+        let is_empty = import.records.iter().all(|record| matches!(record, Record::Relation { .. }));
+        if is_empty && (replace_all || sync.is_some()) && !allow_empty {
+            let problem = "there are no facts or entities, so all would be removed. If that is meant, set allow_empty (--allow-empty)";
             return Err(Invalid::new("records", problem).into());
         }
 

@@ -31,7 +31,7 @@ impl QueryService {
     pub async fn ask(&self, request: AskRequest) -> Result<AskResponse, ServiceError> {
         let (question, limit) = (requests::required("question", request.question)?, requests::limit(request.limit)?);
         let memory = self.memory.snapshot(&request.namespace, request.at_revision).await?;
-        let found = self.answerer.ask(&memory, question, limit, request.always_answer).await?;
+        let found = self.answerer.ask(Arc::clone(&memory), question, limit, request.always_answer).await?;
         let answers = found.answers.into_iter().map(|answer| Answer {
             entity: Some(replies::entity(&memory.entities[answer.entity])),
             probability: answer.probability,
@@ -42,6 +42,7 @@ impl QueryService {
             unknown_probability: found.unknown_probability,
             revision: memory.revision(),
             total_answers: found.total as u64,
+            partial: found.is_partial,
         })
     }
 
@@ -53,16 +54,16 @@ impl QueryService {
         let memory = self.memory.snapshot(&request.namespace, None).await?;
         let id = |entity| memory.entities[entity].labels.id.clone();
         let head_pairs =
-            self.answerer.head_pairs(&memory, query, limit, request.exhaustive).await?.into_iter().map(|pair| {
-                HeadPair {
+            self.answerer.head_pairs(Arc::clone(&memory), query, limit, request.exhaustive).await?.into_iter().map(
+                |pair| HeadPair {
                     entity: id(pair.entity),
                     relation: memory.relations[pair.edge.relation].labels.id.clone(),
                     inverse: pair.edge.inverse,
                     score: pair.probability,
                     tails: pair.tails.into_iter().map(id).collect(),
                     tail_count: pair.tail_count as u64,
-                }
-            });
+                },
+            );
         Ok(SearchHeadPairsResponse { head_pairs: head_pairs.collect(), revision: memory.revision() })
     }
 

@@ -65,8 +65,10 @@ pub fn records(memory: &Snapshot) -> impl Iterator<Item = api::Record> {
     relations.chain(entities).chain(facts)
 }
 
-pub fn changes(Tally { added, removed, unchanged, updated, new_entities, new_relations }: Tally) -> api::Changes {
-    api::Changes { added, removed, unchanged, updated, new_entities, new_relations }
+pub fn changes(tally: Tally) -> api::Changes {
+    let Tally { added, removed, unchanged, updated, new_entities, new_relations, updated_entities, removed_entities } =
+        tally;
+    api::Changes { added, removed, unchanged, updated, new_entities, new_relations, updated_entities, removed_entities }
 }
 
 fn named_fact(memory: &Snapshot, fact: Triple, provenance: &Provenance) -> api::Fact {

@@ -29,6 +29,8 @@ pub enum CommitKind {
     Purge,
     /// The commits before it were erased.
     Drop,
+    /// The entities that it deletes became this one.
+    Merge(EntityId),
 }
 
 impl Commit {

@@ -33,6 +33,11 @@ pub struct Labels {
 }
 
 impl Labels {
+    /// Whether it says no more than a reference in a fact does.
+    pub fn is_bare(&self) -> bool {
+        self.id == self.name && self.aliases.is_empty() && self.description.is_empty()
+    }
+
     /// The name, then the aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         once(&self.name).chain(&self.aliases).map(String::as_str)

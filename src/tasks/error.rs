@@ -18,6 +18,8 @@ pub enum TaskError {
         "there is nothing to learn from. Give questions whose answers are in the memory, or text that states its facts"
     )]
     NoExamples,
+    #[error("the model failed on this input; see the server's log")]
+    Panicked,
     #[error(transparent)]
     Encoder(#[from] EncoderError),
 }

@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use burn::prelude::*;
-use rand::{RngCore, SeedableRng};
+use rand::{Rng, RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{encoder::indices, index::Vector};
@@ -45,6 +45,11 @@ impl Feed {
             zip(&mut values, dice).for_each(|(value, die)| *value *= if die < 64 { 0.0 } else { 4.0 / 3.0 });
         }
         self.matrix(values, width)
+    }
+
+    /// Whether a thing is left out this time. Only training leaves any out.
+    pub fn drops(&mut self, chance: f64) -> bool {
+        self.dropout.as_mut().is_some_and(|rng| rng.random_bool(chance))
     }
 
     /// The given rows of a table.

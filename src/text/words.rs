@@ -16,8 +16,8 @@ pub struct Word {
     pub key: String,
 }
 
-/// Runs of letters and digits. `C#` and `C++` keep their signs, and in scripts that set no space
-/// after a name each character is a word.
+/// Runs of letters and digits. `C#`, `C++`, `B-`, `-5` and `$5` keep their signs, and in scripts that set no
+/// space after a name each character is a word.
 pub fn words(text: &str) -> Vec<Word> {
     let mut words = Vec::new();
     let mut chars = text.char_indices().peekable();
@@ -34,6 +34,9 @@ pub fn words(text: &str) -> Vec<Word> {
         } else {
             text.len() - after_signs.len()
         };
+        let end = end + usize::from(text[end..].strip_prefix('-').is_some_and(|rest| is_apart(rest.chars().next())));
+        let signless = text[..start].trim_end_matches(['-', '−', '$', '€', '£', '¥', '₹']);
+        let start = if first.is_numeric() && is_apart(signless.chars().next_back()) { signless.len() } else { start };
         words.push(Word { span: start..end, key: key(&text[start..end]) });
     }
     words
@@ -55,6 +58,11 @@ pub fn run_together(words: &[Word]) -> String {
 /// An English word without its inflection: `owned` and `owns` give `own`.
 pub fn stem(key: &str) -> String {
     Stemmer::create(Algorithm::English).stem(key).into_owned()
+}
+
+/// Whether a sign beside this character belongs to the word on its other side.
+fn is_apart(neighbour: Option<char>) -> bool {
+    neighbour.is_none_or(|c| c.is_whitespace() || "(),.?!".contains(c))
 }
 
 fn key(word: &str) -> String {
@@ -101,6 +109,7 @@ mod tests {
     fn words_lose_case_and_accents_and_keep_signs() {
         assert_eq!(keys("Is Søren's C# (or C++) in Łódź?"), ["is", "soren", "s", "c#", "or", "c++", "in", "lodz"]);
         assert_eq!(keys("salt+pepper"), ["salt", "pepper"]);
+        assert_eq!(keys("B-, -50 or $3 at pg-7 - 2"), ["b-", "-50", "or", "$3", "at", "pg", "7", "2"]);
     }
 
     #[test]

@@ -83,6 +83,28 @@ async fn a_digit_or_a_sign_makes_another_name() {
     assert_eq!(server.ask("Who owns pg-eu-7?").await, NONE);
     assert_eq!(server.ask("Who designed C++?").await, ["Bjarne Stroustrup"]);
     assert_eq!(server.ask("Who designed C#?").await, NONE);
+    assert_eq!(server.ask("Who owns ledger-db-replica?").await, NONE);
+    server.write([put("Iran", "capital", "Tehran"), put("Austria", "capital", "Vienna")]).await.unwrap();
+    assert_eq!(server.ask("What is the capital of Iraq?").await, NONE);
+    assert_eq!(server.ask("What is the capital of Australia?").await, NONE);
+}
+
+#[tokio::test]
+async fn an_entity_is_found_by_its_id() {
+    let mut server = Server::start().await;
+    server
+        .import_file("stock.csv", "id,name,supplier\nSKU-4411,Blue kettle,Umber Ltd\nSKU-4412,Red pan,Tarn Ltd\n", &[])
+        .unwrap();
+    assert_eq!(server.ask("Who is the supplier of sku-4411?").await, ["Umber Ltd"]);
+}
+
+#[tokio::test]
+async fn a_chain_passes_whole_through_a_large_set() {
+    let mut server = Server::start().await;
+    let staff =
+        (0..600).map(|number| format!("clerk {number},Umber Labs,{}\n", if number < 500 { "Oslo" } else { "Bergen" }));
+    server.import_file("staff.csv", format!("name,works_at,lives_in\n{}", staff.collect::<String>()), &[]).unwrap();
+    assert_eq!(server.ask("Where do the people who work at Umber Labs live?").await, ["Bergen", "Oslo"]);
 }
 
 #[tokio::test]

@@ -113,3 +113,13 @@ async fn a_plain_memory_exports_as_a_row_for_each_fact() {
         fs::read_to_string(SAMPLE).unwrap().lines().count()
     );
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_export_writes_through_a_link() {
+    let server = Server::with_sample().await;
+    fs::write(server.path("target"), "old").unwrap();
+    std::os::unix::fs::symlink(server.path("target"), server.path("link")).unwrap();
+    server.run(&["export", "link"]).unwrap();
+    assert_eq!(fs::read_to_string(server.path("target")).unwrap(), server.run(&["export"]).unwrap());
+}

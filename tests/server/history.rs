@@ -197,3 +197,20 @@ async fn a_purge_leaves_no_trace_in_history_or_on_disk() {
         server.restart().await;
     }
 }
+
+#[tokio::test]
+async fn a_purge_reaches_what_was_merged_and_refuses_a_shared_name() {
+    let mut server = Server::start().await;
+    server
+        .write([put("Jon", "email", "jon@private.example"), put("John", "town", "Tarn"), put("Mei", "town", "Tarn")])
+        .await
+        .unwrap();
+    server.run(&["merge", "Jon", "--into", "John"]).unwrap();
+    server.run(&["purge", "John"]).unwrap();
+    assert_eq!(server.facts_at(Some(1)).await.unwrap(), ["Mei|town|Tarn"]);
+    assert!(!is_on_disk(&server, "private.example"));
+
+    server.write([Operation::put(entity("p1", "Ann"))]).await.unwrap();
+    server.write([delete_entity("p1"), Operation::put(entity("p2", "Ann"))]).await.unwrap();
+    assert_mentions(&server.run(&["purge", "Ann"]).unwrap_err(), &["p2, p1"]);
+}

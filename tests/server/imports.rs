@@ -3,9 +3,10 @@
 use std::{io::Write, time::Duration};
 
 use factmem::api::*;
-use tokio::sync::mpsc;
+use prost::Message;
+use tokio::{net::TcpStream, sync::mpsc};
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::Code;
+use tonic::{Code, codegen::http};
 
 use crate::harness::*;
 
@@ -70,6 +71,31 @@ async fn an_import_that_is_cut_off_changes_nothing() {
     assert_eq!(server.revision().await, 0);
 }
 
+/// tonic shows the service a cancelled stream as one that ended, and its own client cannot cancel one.
+#[tokio::test]
+async fn an_import_that_is_cancelled_changes_nothing() {
+    let mut server = Server::start().await;
+    let (mut client, connection) =
+        h2::client::handshake(TcpStream::connect(&server.address).await.unwrap()).await.unwrap();
+    tokio::spawn(connection);
+    let message = exports(&["salt"]).encode_to_vec();
+    let frame = [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat();
+    for is_cancelled in [true, true, true, false] {
+        let request = http::Request::post(format!("http://{}/factmem.v1.MemoryService/Import", server.address));
+        let (reply, mut stream) =
+            client.send_request(request.header("content-type", "application/grpc").body(()).unwrap(), false).unwrap();
+        stream.send_data(frame.clone().into(), !is_cancelled).unwrap();
+        if is_cancelled {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            stream.send_reset(h2::Reason::CANCEL);
+            tokio::time::sleep(Duration::from_millis(500)).await;
+        } else {
+            reply.await.unwrap();
+        }
+        assert_eq!(server.revision().await, u64::from(!is_cancelled));
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn no_reader_sees_a_mixture_while_a_memory_is_swapped() {
     let mut server = Server::start().await;
@@ -117,11 +143,8 @@ async fn a_swap_is_refused_if_it_is_empty_or_would_undo_a_write() {
     drop(sender);
     assert_eq!(swap.await.unwrap().unwrap_err().code(), Code::Aborted);
 
-    for manner in [&["--replace"][..], &["--sync", "wiki"]] {
-        assert_mentions(
-            &server.import_file("empty.csv", "subject,relation,object\n", manner).unwrap_err(),
-            &["--allow-empty"],
-        );
+    for manner in [&["--replace"][..], &["--sync", "wiki", "--single", "town"]] {
+        assert_mentions(&server.import_file("empty.csv", "name,town\n", manner).unwrap_err(), &["--allow-empty"]);
     }
     assert_eq!(server.revision().await, 2);
     server.run(&["import", "empty.csv", "--replace", "--allow-empty"]).unwrap();
@@ -141,6 +164,12 @@ async fn rdf_labels_give_names() {
     assert_mentions(&server.import_file("a.ttl", turtle, &[]).unwrap(), &["4 added"]);
     assert_mentions(&server.run(&["import", "a.ttl"]).unwrap(), &["revision 1: 0 added"]);
     assert_eq!(server.ask("What is the capital of the Salt Republic?").await, ["Tarn"]);
+
+    let another = format!("{turtle} :Q1 :flag [ :colour \"grey\" ] .");
+    assert_mentions(
+        &server.import_file("a.ttl", another, &["--dry-run"]).unwrap(),
+        &["2 added, 0 removed, 4 unchanged"],
+    );
 
     let triple = "<http://example.org/Q1> <http://example.org/area> \"8\" .\n";
     server.import_file("b.nt", triple, &[]).unwrap();

@@ -50,3 +50,31 @@ async fn rows_of_a_wide_table_come_and_go_with_their_labels() {
     assert!(server.run(&["entity", "Nes"]).is_ok());
     assert!(["Inês", "Tom", "Mei"].iter().all(|gone| server.run(&["entity", gone]).is_err()));
 }
+
+#[tokio::test]
+async fn an_overwritten_value_returns_and_a_shared_correction_stays() {
+    let mut server = Server::start().await;
+    server.write([single_valued("team")]).await.unwrap();
+    sync(&server, "a", "Al,team,Red\nAl,desk,East\n");
+    sync(&server, "b", "Al,team,Pink\nAl,desk,West\n");
+    server.write([Operation::replace("Al", "desk", ["North"])]).await.unwrap();
+    sync(&server, "b", "Bo,desk,West\n");
+    assert_eq!(server.facts().await, ["Al|desk|North", "Al|team|Red", "Bo|desk|West"]);
+}
+
+#[tokio::test]
+async fn a_sync_goes_on_after_an_export_a_merge_and_a_deletion() {
+    let mut server = Server::start().await;
+    let sync = |server: &Server, rows: &str| {
+        server.import_file("staff.csv", format!("id,name,town\n{rows}"), &["--sync", "hr"]).unwrap()
+    };
+    sync(&server, "e1,Robert,Tarn\n");
+    server.run(&["export", "all.jsonl"]).unwrap();
+    server.within("copy").run(&["import", "all.jsonl"]).unwrap();
+    sync(&server, "e1,Robert,Umber\ne2,Bob,Umber\ne3,Mei,Tarn\n");
+    server.run(&["merge", "Bob", "--into", "Robert"]).unwrap();
+    server.run(&["delete", "--entity", "Mei"]).unwrap();
+    sync(&server, "e1,Robert,Umber\ne2,Bobby,Oskeld\ne3,Mei,Lisbon\n");
+    assert_eq!(server.facts().await, ["e1|town|Oskeld", "e1|town|Umber", "e3|town|Lisbon"]);
+    assert!(server.run(&["entity", "Mei"]).is_ok());
+}

@@ -28,6 +28,8 @@ async fn an_untidy_table_gives_the_same_memory_as_a_clean_one() {
             format!("{}\n{rows}", header.replace("subject", " Subject ").replace("name", "NAME ")),
             format!("Staff list,,\nExported,2026-03-01\n\n{clean}"),
             format!("\n{header},,\n,,,,\n\n{}", rows.replace('\n', ",,\n")),
+            format!("Report date,2026-03-01,draft\n\n{clean}"),
+            clean.replace("007", " \"007\""),
             clean.trim_end().into(),
         ];
         variants.extend(texts.map(|text| (text.into_bytes(), &[][..])));
@@ -49,7 +51,10 @@ async fn an_untidy_table_gives_the_same_memory_as_a_clean_one() {
 #[tokio::test]
 async fn an_ambiguous_table_is_refused_by_cause_and_line() {
     let mut server = Server::start().await;
-    let cases: [(&[u8], &[&str], &[&str]); 11] = [
+    let cases: [(&[u8], &[&str], &[&str]); 14] = [
+        (b"name,size\nTV,\"55 inch\nPhone,6\nTab,\"10 inch\n", &[], &["line 2", "quote"]),
+        (b",team,age\n1001,Red,3\n", &[], &["line 2", "column 1"]),
+        (b"name\nAl\nSmith, John\nCy\n", &[], &["line 3", "column 2"]),
         (b"subject,relation,object\r\n\r\na,b,\"c\r\nd\"\r\n,b,c\r\n", &[], &["line 5", "subject"]),
         (b"subject,relation,object\na,b,Tarn, Velmora\n", &[], &["line 2", "column 4"]),
         (b"subject,relation,object\na,b,\"c\nd,e,f\n", &[], &["line 2", "never closed"]),
@@ -94,6 +99,9 @@ async fn flags_name_ids_lists_and_single_values() {
     let literal: Vec<_> = server.export().into_iter().filter(|line| line.contains(r#""literal":true"#)).collect();
     assert!(literal.len() == 2 && literal[0].contains("desk") && literal[1].contains("rate"), "{literal:?}");
 
+    server.import_file("floors.csv", "id,floor\n1,2\n2,G\n3,n/a\n", &[]).unwrap();
+    assert_eq!(server.run(&["facts", "1", "floor"]).unwrap(), "Ines (1) | floor | 2\n");
+
     // A relation that the memory has keeps its kind.
     server.import_file("more.csv", "id,skills\n1,6502\n", &[]).unwrap();
     assert_mentions(&server.run(&["entity", "6502"]).unwrap(), &["facts: 1"]);
@@ -125,6 +133,7 @@ async fn every_visible_sheet_is_read() {
         .unwrap();
     workbook.add_worksheet().set_hidden(true).write_row_matrix(0, 0, [["name", "salary"], ["Ines", "secret"]]).unwrap();
     workbook.add_worksheet();
+    workbook.add_worksheet().write_column(0, 0, ["Read me", "Ask Ines about changes"]).unwrap();
     server.import_file("book.xlsx", workbook.save_to_buffer().unwrap(), &[]).unwrap();
     let expected = [
         "Harbour|owns|checkout-api",

@@ -4,7 +4,7 @@ import re
 from random import Random
 
 from synthetic.domain import Step
-from synthetic.phrasing import MASK, fill
+from synthetic.phrasing import MASK, SLOT, fill
 from synthetic.world import Node, World
 
 _AFTERTHOUGHTS = [
@@ -29,8 +29,8 @@ def by_trait(rng: Random, step: Step, members: list[Node]) -> tuple[str, list[No
     return pattern, [member for member in members if trait in member.traits]
 
 
-def by_fact(rng: Random, world: World, step: Step, members: list[Node]) -> tuple[str, list[Node]] | None:
-    """A pattern that holds another fact of a member, and the members that fit it."""
+def by_fact(rng: Random, world: World, step: Step, members: list[Node], like: Node) -> tuple[str, list[Node]] | None:
+    """A pattern that holds another fact of `like`, and the members that fit it."""
     # A statement that starts with the member is a relative clause once the member is cut off.
     options = [
         (other, statement.removeprefix(MASK).rstrip("."))
@@ -42,15 +42,21 @@ def by_fact(rng: Random, world: World, step: Step, members: list[Node]) -> tuple
     if not options:
         return None
     other, rest = rng.choice(options)
-    clues = world.reach(rng.choice(members), [Step(other.relation, not other.forward)])
+    clues = world.reach(like, [Step(other.relation, not other.forward)])
     if not clues:
         return None
     clue = world.nodes[rng.choice(clues)]
     pronoun = "who" if step.target.person else "that"
     clause = f"whose{rest[2:]}" if rest.startswith("'s") else pronoun + rest
     one = f"{rng.choice(['one', *step.target.nouns])} {fill(clause, clue.name)}"
-    fitting = world.reach(clue, [other])
-    return _add(rng, rng.choice(step.questions), one), [m for m in members if m.id in fitting]
+    question, fitting = rng.choice(step.questions), world.reach(clue, [other])
+    # "Who works at {}" can take "and speaks Tagalog".
+    is_open = question.lower().startswith(("who ", "which ", "what ")) and question.rstrip("?").endswith(SLOT)
+    if is_open and not rest.startswith("'s") and rng.random() < 0.6:
+        pattern = f"{question.rstrip('?')} and{fill(rest, clue.name)}?"
+    else:
+        pattern = _add(rng, question, one)
+    return pattern, [member for member in members if member.id in fitting]
 
 
 def _add(rng: Random, question: str, one: str) -> str:

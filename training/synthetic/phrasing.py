@@ -50,6 +50,12 @@ def _reads_well(pattern: str, phrase: str, nouns: Sequence[str]) -> bool:
     return takes_phrase(pattern, nouns)
 
 
+def negated(rng: Random, question: str) -> str:
+    """The question unchanged, if it has no verb that takes "not"."""
+    form = rng.choice([r"\1 not", r"\1n't", r"\1 never"])
+    return re.sub(r"\b(is|are|was|were|does|did|has|have)\b", form, question, count=1)
+
+
 def with_filler(rng: Random, question: str) -> str:
     if rng.random() < 0.6:
         return rng.choice(WORDS["openers"]) + question

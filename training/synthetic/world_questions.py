@@ -7,7 +7,7 @@ from random import Random
 from synthetic import names, narrowing, own_words
 from synthetic.domain import Step
 from synthetic.mentions import Mentions
-from synthetic.phrasing import SLOT, capitalised, nest
+from synthetic.phrasing import SLOT, capitalised, negated, nest
 from synthetic.rows import Row
 from synthetic.words import WORDS
 from synthetic.world import Node, World
@@ -40,7 +40,9 @@ class Asker:
             self._off_topic: 6.5,
             self._dropped_relation: 4,
             self._lacking_fact: 4,
-            self._opposite_direction: 2,
+            self._opposite_direction: 3,
+            self._unmet_condition: 1.5,
+            self._negated: 1,
             self._broken_chain: 3.5,
             self._stranger: 4.3,
             self._small_talk: 0.7,
@@ -93,8 +95,8 @@ class Asker:
         members = [self._world.nodes[id_] for id_ in self._world.reach(start, [step])]
         if len(members) < 2 or step.target.literal:
             return None
-        narrowed = narrowing.by_trait(self._rng, step, members) if self._rng.random() < 0.7 else None
-        narrowed = narrowed or narrowing.by_fact(self._rng, self._world, step, members)
+        narrowed = narrowing.by_trait(self._rng, step, members) if self._rng.random() < 0.55 else None
+        narrowed = narrowed or narrowing.by_fact(self._rng, self._world, step, members, self._rng.choice(members))
         if not narrowed or len(narrowed[1]) == len(members):
             return None
         pattern, fitting = narrowed
@@ -128,6 +130,24 @@ class Asker:
         if self._world.reach(start, [step]) or not self._world.reach(start, [back]):
             return None
         return self._unanswered(self._question_or_mask(step), start)
+
+    def _unmet_condition(self) -> Row | None:
+        step = self._rng.choice(self._stored)
+        start = self._start(step)
+        members = [self._world.nodes[id_] for id_ in self._world.reach(start, [step])]
+        if not members or step.target.literal:
+            return None
+        narrowed = narrowing.by_fact(
+            self._rng, self._world, step, members, self._rng.choice(self._world.members(step.target))
+        )
+        return self._unanswered(narrowed[0], start) if narrowed and not narrowed[1] else None
+
+    def _negated(self) -> Row | None:
+        """The memory cannot list what is not so, and must not list what is."""
+        step = self._rng.choice(self._stored)
+        question = self._rng.choice(step.questions)
+        pattern = negated(self._rng, question)
+        return self._unanswered(pattern, self._start(step)) if pattern != question else None
 
     def _broken_chain(self) -> Row | None:
         steps = self._walk(self._rng.choice([2, 2, 2, 3]), self._stored)
@@ -169,7 +189,8 @@ class Asker:
         return Row(question=question, answers=[], routes=[], kind=UNANSWERABLE)
 
     def _start(self, step: Step) -> Node:
-        return self._rng.choice(self._world.members(step.source))
+        members = self._world.members(step.source)
+        return self._rng.choices(members, [3 if self._world.namesakes(node) else 1 for node in members])[0]
 
     def _question_or_mask(self, step: Step) -> str:
         # Were every [MASK] answerable, the model would learn just that.

@@ -2,6 +2,7 @@
 
 use std::{array::from_fn, iter::zip, ops::Range};
 
+use itertools::izip;
 use multiversion::multiversion;
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
@@ -51,23 +52,25 @@ struct Rows<'a> {
 /// `output = left * right`, where `right` is dense, with a multiple of [`LANES`] as its `columns`.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512dq", "x86_64+avx2+fma"))]
 fn multiply(left: Rows, right: &[f32], columns: usize, output: &mut [f32], output_stride: usize) {
-    let (depth, tiles) = (right.len() / columns, columns / LANES);
+    let tiles = columns / LANES;
     let right: &[[f32; LANES]] = right.as_chunks().0;
     for first_row in (0..left.count).step_by(ROWS) {
-        let rows: [&[f32]; ROWS] =
-            from_fn(|row| &left.values[(first_row + row).min(left.count - 1) * left.stride..][..depth]);
+        let row = |row: usize| &left.values[(first_row + row).min(left.count - 1) * left.stride..];
         for tile in 0..tiles {
             let mut sums = [[0.0; LANES]; ROWS];
-            for step in 0..depth {
-                let right = right[step * tiles + tile];
-                for row in 0..ROWS {
-                    for lane in 0..LANES {
-                        sums[row][lane] = rows[row][step].mul_add(right[lane], sums[row][lane]);
-                    }
+            // Zipped, and not indexed: a bounds check would push the sums out of their registers.
+            for (right, a, b, c, d, e, f) in
+                izip!(right.chunks_exact(tiles), row(0), row(1), row(2), row(3), row(4), row(5))
+            {
+                let right = right[tile];
+                for (sums, left) in zip(&mut sums, [a, b, c, d, e, f]) {
+                    *sums = from_fn(|lane| left.mul_add(right[lane], sums[lane]));
                 }
             }
-            for (row, sums) in zip(first_row..left.count, &sums) {
-                output[row * output_stride + tile * LANES..][..LANES].copy_from_slice(sums);
+            // The last tile repeats its last row, with the same result.
+            for (row, sums) in sums.into_iter().enumerate() {
+                output[(first_row + row).min(left.count - 1) * output_stride + tile * LANES..][..LANES]
+                    .copy_from_slice(&sums);
             }
         }
     }

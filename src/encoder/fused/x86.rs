@@ -6,6 +6,7 @@
 use std::{arch::x86_64::*, array::from_fn, iter::zip};
 
 use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut};
+use itertools::izip;
 
 use super::{linear::Columns, quantise::Quantised};
 
@@ -97,11 +98,13 @@ impl Panels {
     fn multiply_avx2(&self, input: &Quantised, columns: &Columns, output: &mut [f32]) {
         self.for_each_tile::<4, 16>(input, columns, output, |rows, panel| {
             let panel: &[[[__m256i; 2]; 2]] = cast_slice(panel);
-            let rows = rows.map(|row| &row.as_chunks::<2>().0[..panel.len()]);
             let mut sums = [[_mm256_setzero_si256(); 2]; 4];
-            for (pair, [first, second]) in panel.iter().enumerate() {
-                for (sums, row) in zip(&mut sums, rows) {
-                    let [a, b] = row[pair].map(|group| _mm256_set1_epi32(i32::from_le_bytes(group)));
+            let pairs = |row: usize| rows[row].as_chunks::<2>().0;
+            // Zipped, and not indexed, so that the loop has no bounds checks.
+            for ([first, second], a, b, c, d) in izip!(panel, pairs(0), pairs(1), pairs(2), pairs(3)) {
+                for (sums, pair) in zip(&mut sums, [a, b, c, d]) {
+                    let a = _mm256_set1_epi32(i32::from_le_bytes(pair[0]));
+                    let b = _mm256_set1_epi32(i32::from_le_bytes(pair[1]));
                     for (half, sum) in sums.iter_mut().enumerate() {
                         // Four 7-bit products fit 16 bits, so two groups share one widening.
                         let narrow = _mm256_add_epi16(

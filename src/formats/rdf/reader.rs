@@ -55,12 +55,32 @@ pub fn read(reader: &mut Reader, file: Place, text: impl BufRead) -> Result<(), 
             }
         }
     }
-    put_with_blanks(reader, with_blanks);
+    connected(with_blanks).for_each(|group| put_with_blanks(reader, group));
     Ok(())
 }
 
-/// A blank node's label means nothing outside its file. Naming it by what the file says of blank
-/// nodes keeps files apart, and lets the same file import twice with no change.
+/// Groups the triples whose blank nodes lead to one another.
+fn connected(triples: Vec<(Place, Triple)>) -> impl Iterator<Item = Vec<(Place, Triple)>> {
+    let blanks = |triple: &Triple| {
+        [triple.subject.clone().into(), triple.object.clone()].into_iter().filter(Term::is_blank_node)
+    };
+    let mut holders =
+        (0..triples.len()).flat_map(|at| blanks(&triples[at].1).map(move |node| (node, at))).into_group_map();
+    let mut ungrouped = triples.into_iter().map(Some).collect_vec();
+    (0..ungrouped.len()).filter_map(move |first| {
+        let (mut open, mut group) = (vec![first], Vec::new());
+        while let Some(at) = open.pop() {
+            if let Some((place, triple)) = ungrouped[at].take() {
+                open.extend(blanks(&triple).filter_map(|node| holders.remove(&node)).flatten());
+                group.push((place, triple));
+            }
+        }
+        Some(group).filter(|group| !group.is_empty())
+    })
+}
+
+/// A blank node's label means nothing outside its file. Naming it by all that its group says keeps
+/// files apart, and lets the same file import twice with no change.
 fn put_with_blanks(reader: &mut Reader, triples: Vec<(Place, Triple)>) {
     let (mut numbers, mut hasher) = (HashMap::<BlankNode, usize>::default(), Xxh3::new());
     let mut parts: HashMap<(Term, NamedNodeRef), &Term> = HashMap::default();

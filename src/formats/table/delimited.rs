@@ -1,8 +1,8 @@
 //! Rows from CSV and its kin.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 
-use csv::{ReaderBuilder, Terminator};
+use csv::{ReaderBuilder, StringRecord};
 use itertools::Itertools;
 
 use super::{Row, SAMPLED_ROWS};
@@ -14,8 +14,6 @@ use crate::formats::{
 /// Those that are rarer inside a text come last, and win a tie.
 const DELIMITERS: [u8; 4] = *b",|;\t";
 const SAMPLED_BYTES: u64 = 1 << 16;
-/// Read after the file's last line. Only a quote that was never closed can take it in.
-const END: &str = "\0";
 
 pub fn read_delimited(
     reader: &mut Reader,
@@ -25,52 +23,73 @@ pub fn read_delimited(
 ) -> Result<(), FormatError> {
     let mut sample = Vec::new();
     text.by_ref().take(SAMPLED_BYTES).read_to_end(&mut sample).map_err(|cause| file.fault(unreadable(&cause)))?;
-    let line_end = if sample.contains(&b'\n') { b'\n' } else { b'\r' };
-    let likeliest = || DELIMITERS.into_iter().max_by_key(|&delimiter| regularity(&file, &sample, delimiter, line_end));
-    let delimiter = (format == Format::Csv).then(likeliest).flatten().unwrap_or(b'\t');
-    super::read(reader, &file, rows(&file, Cursor::new(sample).chain(text), delimiter, line_end))
+    let likeliest = || DELIMITERS.into_iter().max_by_key(|&delimiter| regularity(&sample, delimiter));
+    let delimiter = if format == Format::Tsv && sample.contains(&b'\t') { b'\t' } else { likeliest().unwrap_or(b',') };
+    super::read(reader, &file, rows(&file, Cursor::new(sample).chain(text), delimiter))
+}
+
+fn parser<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
+    ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text)
 }
 
 /// How many of the sample's rows have the commonest width of several cells.
-fn regularity(file: &Place, sample: &[u8], delimiter: u8, line_end: u8) -> usize {
-    let widths =
-        rows(file, sample, delimiter, line_end).take(SAMPLED_ROWS).map_while(Result::ok).map(|row| row.cells.len());
+fn regularity(sample: &[u8], delimiter: u8) -> usize {
+    let widths = parser(sample, delimiter).into_byte_records().take(SAMPLED_ROWS).flatten().map(|row| row.len());
     widths.filter(|&width| width > 1).counts().into_values().max().unwrap_or_default()
 }
 
-fn rows(file: &Place, text: impl Read, delimiter: u8, line_end: u8) -> impl Iterator<Item = Result<Row, FormatError>> {
-    let text = text.chain(Cursor::new([&[line_end], END.as_bytes()].concat()));
-    // With `\r\n` as the terminator, the parser's line numbers lag.
-    let mut parser = ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .terminator(Terminator::Any(line_end))
-        .from_reader(text);
-    let (mut record, mut last_line) = (csv::ByteRecord::new(), 0);
+/// The parser forgives any quoting and miscounts lines that end in `\r\n`, so each row's bytes are kept to check it by.
+struct Recorded<R> {
+    text: R,
+    unparsed: Vec<u8>,
+}
+
+impl<R: Read> Read for Recorded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.text.read(buffer).inspect(|&count| self.unparsed.extend(&buffer[..count]))
+    }
+}
+
+fn rows(file: &Place, text: impl Read, delimiter: u8) -> impl Iterator<Item = Result<Row, FormatError>> {
+    let mut parser = parser(Recorded { text, unparsed: Vec::new() }, delimiter);
+    let (mut record, mut line, mut last_end) = (StringRecord::new(), 1, String::new());
     std::iter::from_fn(move || {
-        if let Err(error) = parser.read_byte_record(&mut record) {
-            return Some(Err(file.at(last_line + 1).fault(unreadable(&error.into()))));
+        let start = parser.position().byte();
+        let outcome = parser.read_record(&mut record);
+        let length = (parser.position().byte() - start) as usize;
+        let typed = last_end.clone() + &String::from_utf8_lossy(parser.get_mut().unparsed.drain(..length).as_slice());
+        let row = typed.trim_matches(['\r', '\n']);
+        let (before, after) = typed.split_once(row).unwrap_or_default();
+        let place = file.at(line + line_breaks(before));
+        (line, last_end) = (place.line + line_breaks(row), after.into());
+        match outcome.map_err(csv::Error::into_kind) {
+            Ok(false) => None,
+            Ok(true) if !row.contains('\0') => Some(cells(&record, row).map(|cells| Row { place: place.clone(), cells }).ok_or_else(|| {
+                place.fault("a quote is never closed, or has text after it. Put the whole cell in quotes, and double those inside it")
+            })),
+            Err(csv::ErrorKind::Io(cause)) => Some(Err(place.fault(unreadable(&cause)))),
+            _ => Some(Err(place.fault(NOT_UTF8))),
         }
-        let bytes = record.as_slice();
-        if record.is_empty() || bytes == END.as_bytes() {
-            return None;
-        }
-        let breaks = bytes.iter().filter(|&&byte| byte == line_end).count() as u64;
-        let is_unclosed = bytes.ends_with(&[line_end, 0]);
-        last_line =
-            if line_end == b'\n' { parser.position().line() - u64::from(!is_unclosed) } else { last_line + 1 + breaks };
-        let place = file.at(last_line - breaks);
-        if is_unclosed {
-            return Some(Err(
-                place.fault("a quote is opened and never closed. Close it, or double it if it is part of the text")
-            ));
-        }
-        let cells = record.iter().with_position().map(|(position, cell)| {
-            let text =
-                str::from_utf8(cell).ok().filter(|text| !text.contains(END)).ok_or_else(|| place.fault(NOT_UTF8))?;
-            Ok(text.strip_suffix('\r').filter(|_| position.is_last()).unwrap_or(text).into())
-        });
-        Some(cells.try_collect().map(|cells| Row { place: place.clone(), cells }))
     })
+}
+
+fn line_breaks(text: &str) -> u64 {
+    (text.matches(['\r', '\n']).count() - text.matches("\r\n").count()) as u64
+}
+
+/// `None` unless each cell was typed as it is, or wholly in quotes.
+fn cells(record: &StringRecord, mut typed: &str) -> Option<Vec<String>> {
+    let cells = record.iter().map(|cell| {
+        let is_quoted = typed.starts_with('"');
+        if is_quoted {
+            let written = |text: &str| typed.strip_prefix(&format!("\"{}\"", text.replace('"', "\"\"")));
+            written(cell).or_else(|| written(cell.trim_end_matches(' ')))?;
+        }
+        let length = cell.len() + if is_quoted { 2 + cell.matches('"').count() } else { 0 };
+        typed = typed.get(length + 1..).unwrap_or_default();
+        // As in `a, "b"`.
+        let padded = cell.trim().strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(|_| !is_quoted);
+        Some(padded.unwrap_or(cell).into())
+    });
+    cells.collect()
 }

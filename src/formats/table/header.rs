@@ -64,7 +64,11 @@ const USUAL: [&[&str]; 3] = [
 const SURE_RELATIONS: [&str; 5] = ["relation", "predicate", "relationship", "relationtype", "relationshiptype"];
 const FLAGS: [&str; 3] = ["--subject", "--relation", "--object"];
 
-pub struct Header(pub Row);
+pub struct Header {
+    pub row: Row,
+    /// A table saved from a data frame starts with a column of row numbers, and no name for it.
+    has_row_numbers: bool,
+}
 
 pub enum Layout {
     Triples(triples::Columns),
@@ -81,12 +85,17 @@ impl Header {
                 (cells.len()..rows[0].filled().last().map_or(0, |last| last + 1))
                     .map(|column| (column + 1).to_string()),
             );
-            Self(Row { place: rows[0].place.clone(), cells })
+            Row { place: rows[0].place.clone(), cells }
         } else {
-            let titles = titles(rows);
-            rows.drain(..titles);
-            Self(rows.remove(0))
+            let titles = if options.header_line.is_some() { 0 } else { titles(rows, options.id.as_deref()) };
+            let header = rows.drain(..=titles).next_back().expect("the range is not empty");
+            if titles > 0 {
+                tracing::info!("{} is taken as the header, and what is above it as titles", header.place);
+            }
+            header
         };
+        let header =
+            Self { row: header, has_row_numbers: rows.first().is_some_and(|row| matches!(row.text(0), "0" | "1")) };
         let layout = match header.triples(flags)?.filter(|_| options.id.is_none()) {
             Some(columns) => {
                 Layout::Triples(header.confirm_triples(columns, flags != [&None; 3] || options.no_header)?)
@@ -98,36 +107,35 @@ impl Header {
 
     /// Files that were joined end to end repeat their header.
     pub fn is_repeated_by(&self, row: &Row) -> bool {
-        let same = |column| row.text(column).trim_start_matches('\u{feff}') == self.0.text(column);
-        self.0.filled().nth(1).is_some() && self.0.filled().all(same)
+        let same = |column| row.text(column).trim_start_matches('\u{feff}') == self.row.text(column);
+        self.row.filled().nth(1).is_some() && self.row.filled().all(same)
     }
 
     /// Refuses a row with a cell that belongs to no column.
     pub fn check(&self, row: Row) -> Result<Row, FormatError> {
-        // A table saved from a data frame starts with a column of row numbers, and no header.
-        let is_row_number = |column| column == 0 && row.text(0).parse::<u64>().is_ok();
-        let stray = row.filled().find(|&column| self.0.text(column).is_empty() && !is_row_number(column));
+        let is_row_number = |column| column == 0 && self.has_row_numbers;
+        let stray = row.filled().find(|&column| self.row.text(column).is_empty() && !is_row_number(column));
         match stray {
             None => Ok(row),
             Some(column) => Err(row.place.fault(format_args!(
-                "{:?} is in column {}, which the header on line {} does not name. Name the column, or put quotes around a text that holds the separator",
+                "{:?} is in column {}, which the header on line {} does not name. Name the column, put quotes around a text that holds the separator, or pass --header-line",
                 row.text(column),
                 column + 1,
-                self.0.place.line,
+                self.row.place.line,
             ))),
         }
     }
 
     /// The column under the first of these folded names that the header has.
     fn find(&self, names: &[&str]) -> Option<usize> {
-        names.iter().find_map(|name| self.0.filled().find(|&column| fold_relation(self.0.text(column)) == *name))
+        names.iter().find_map(|name| self.row.filled().find(|&column| fold_relation(self.row.text(column)) == *name))
     }
 
     fn chosen(&self, flag: &str, name: &str) -> Result<usize, FormatError> {
-        let by_number = || self.0.filled().find(|column| name.parse() == Ok(column + 1));
+        let by_number = || self.row.filled().find(|column| name.parse() == Ok(column + 1));
         self.find(&[&fold_relation(name)]).or_else(by_number).ok_or_else(|| {
-            let names = self.0.filled().map(|column| self.0.text(column)).collect_vec();
-            self.0.place.fault(format_args!("{flag} {name:?} is not a column. Choose one of {names:?}"))
+            let names = self.row.filled().map(|column| self.row.text(column)).collect_vec();
+            self.row.place.fault(format_args!("{flag} {name:?} is not a column. Choose one of {names:?}"))
         })
     }
 
@@ -139,7 +147,7 @@ impl Header {
         let is_meant =
             flags != [&None; 3] || USUAL.iter().filter(|names| self.find(&names[..2]).is_some()).count() >= 2;
         match found.iter().position(Option::is_none) {
-            Some(part) if is_meant => Err(self.0.place.fault(format_args!(
+            Some(part) if is_meant => Err(self.row.place.fault(format_args!(
                 "the header has no {:?} column. Add it, or choose it with {}",
                 USUAL[part][0], FLAGS[part]
             ))),
@@ -150,25 +158,25 @@ impl Header {
     fn confirm_triples(&self, parts: [usize; 3], is_asked_for: bool) -> Result<triples::Columns, FormatError> {
         let source = self.find(&["sources", "provenance", "source"]).filter(|column| !parts.contains(column));
         let others = self
-            .0
+            .row
             .filled()
             .filter(|column| !parts.contains(column) && Some(*column) != source)
-            .map(|column| self.0.text(column));
+            .map(|column| self.row.text(column));
         let others = others.collect_vec();
         if !others.is_empty() {
             if !is_asked_for && self.find(&SURE_RELATIONS).is_none() {
-                let [subject, relation, object] = parts.map(|column| self.0.text(column));
-                return Err(self.0.place.fault(format_args!(
+                let [subject, relation, object] = parts.map(|column| self.row.text(column));
+                return Err(self.row.place.fault(format_args!(
                     "each row may be a fact or an entity. For facts, pass --subject {subject:?} --relation {relation:?} --object {object:?}; for entities, pass --id COLUMN"
                 )));
             }
-            tracing::warn!("{}: the columns {others:?} are not part of a fact, and are left out", self.0.place);
+            tracing::warn!("{}: the columns {others:?} are not part of a fact, and are left out", self.row.place);
         }
         Ok(triples::Columns { parts, source })
     }
 
     fn wide(&self, id: Option<&str>, rows: &[Row]) -> Result<wide::Columns, FormatError> {
-        let (header, filled) = (&self.0, self.0.filled().collect_vec());
+        let (header, filled) = (&self.row, self.row.filled().collect_vec());
         let (id, name) =
             (id.map(|id| self.chosen("--id", id)).transpose()?.or_else(|| self.find(&["id"])), self.find(&["name"]));
         if let Some(twice) =
@@ -182,7 +190,7 @@ impl Header {
             _ if id.or(name).is_some() => {}
             [_] => {
                 return Err(header.place.fault(
-                    "the table has one column, and so no facts. Check its separator; head a list of entities with \"name\"; leave out a sheet by hiding it, or with --sheet",
+                    "the table has one column, and so no facts. Check its separator, or head a list of entities with \"name\"",
                 ));
             }
             [_, middle, _]
@@ -210,14 +218,19 @@ fn is_verb_phrase(header: &str, rows: &[Row], column: usize) -> bool {
     is_snake_case(header) && rows.iter().all(|row| is_snake_case(row.text(column)))
 }
 
-/// How many rows come before the header: single cells, and narrow rows that stand apart from the table.
-fn titles(rows: &[Row]) -> usize {
+/// How many rows come before the header: single cells, and rows that stand apart from the table.
+fn titles(rows: &[Row], id: Option<&str>) -> usize {
     let width = |row: &Row| row.filled().count();
-    let names_triples = |row: &Row| {
-        USUAL.iter().all(|names| row.filled().any(|column| names[..2].contains(&&*fold_relation(row.text(column)))))
-    };
-    let Some(first_wide) = rows.iter().position(|row| width(row) > 1) else { return 0 };
-    let after_gap = (first_wide + 1..rows.len()).find(|&at| rows[at].place.line > rows[at - 1].place.line + 1);
-    let after_gap = after_gap.filter(|&at| rows[..at].iter().all(|above| width(above) < width(&rows[at])));
-    rows.iter().position(names_triples).or(after_gap).unwrap_or(first_wide)
+    let holds =
+        |row: &Row, names: &[&str]| row.filled().any(|column| names.contains(&&*fold_relation(row.text(column))));
+    let is_after_gap = |at: usize| at > 0 && rows[at].place.line > rows[at - 1].place.line + 1;
+    let is_wider = |at: usize| rows[..at].iter().all(|above| width(above) < width(&rows[at]));
+    let id = fold_relation(id.unwrap_or("id"));
+
+    let of_triples = rows.iter().position(|row| USUAL.iter().all(|names| holds(row, &names[..2])));
+    let keyed =
+        || rows.iter().position(|row| holds(row, &[&id, "name"])).filter(|&at| is_after_gap(at) || is_wider(at));
+    let first_wide = rows.iter().position(|row| width(row) > 1).unwrap_or_default();
+    let set_apart = || (first_wide + 1..rows.len()).find(|&at| is_after_gap(at)).filter(|&at| is_wider(at));
+    of_triples.or_else(keyed).or_else(set_apart).unwrap_or(first_wide)
 }

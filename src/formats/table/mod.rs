@@ -55,12 +55,18 @@ pub struct Seen {
 impl Seen {
     /// A misspelt flag would otherwise do nothing, unseen.
     pub fn check_flags(&self, options: &ReadOptions) -> Result<(), FormatError> {
-        let unused =
-            options.single.iter().chain(&options.split).find(|name| !self.relations.contains(&fold_relation(name)));
+        let unused = options
+            .single
+            .iter()
+            .chain(&options.split)
+            .chain(&options.literal)
+            .find(|name| !self.relations.contains(&fold_relation(name)));
         let Some(name) = unused else { return Ok(()) };
-        let place =
-            self.table.clone().unwrap_or(Place { source: "--single and --split are for tables".into(), line: 0 });
-        Err(place.fault(format_args!("no column or relation is named {name:?}. Check --single and --split")))
+        let place = self
+            .table
+            .clone()
+            .unwrap_or(Place { source: "--single, --split and --literal are for tables".into(), line: 0 });
+        Err(place.fault(format_args!("no column or relation is named {name:?}. Check --single, --split and --literal")))
     }
 }
 
@@ -70,7 +76,8 @@ fn read(
     rows: impl Iterator<Item = Result<Row, FormatError>>,
 ) -> Result<(), FormatError> {
     reader.tables.table = Some(table.clone());
-    let mut rows = rows.filter_ok(|row| row.filled().next().is_some());
+    let first_line = reader.options.header_line.unwrap_or_default();
+    let mut rows = rows.filter_ok(|row| row.place.line >= first_line && row.filled().next().is_some());
     let mut sample: Vec<Row> = rows.by_ref().take(SAMPLED_ROWS).try_collect()?;
     if sample.is_empty() {
         return Ok(());
@@ -84,13 +91,14 @@ fn read(
     }
 }
 
-/// Applies `--single` to a relation that goes by these names, and returns whether `--split` names it.
+/// Applies `--single` and `--literal` to a relation that goes by these names, and returns whether `--split` names it.
 fn apply_flags(reader: &mut Reader, place: &Place, relation: &str, number: Option<usize>) -> bool {
     let options = reader.options;
     let names = [fold_relation(relation)].into_iter().chain(number.map(|number| number.to_string())).collect_vec();
     let is_among = |flags: &[String]| flags.iter().any(|flag| names.contains(&fold_relation(flag)));
-    if is_among(&options.single) {
-        reader.put(place, Relation { name: relation.into(), single_valued: Some(true), ..Relation::default() });
+    let [single_valued, literal] = [&options.single, &options.literal].map(|flags| is_among(flags).then_some(true));
+    if single_valued.or(literal).is_some() {
+        reader.put(place, Relation { name: relation.into(), single_valued, literal, ..Relation::default() });
     }
     let is_list = is_among(&options.split);
     reader.tables.relations.extend(names);

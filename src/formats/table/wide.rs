@@ -21,7 +21,7 @@ pub struct Columns {
 
 pub fn read(
     reader: &mut Reader,
-    Header(header): &Header,
+    Header { row: header, .. }: &Header,
     columns: &Columns,
     rows: impl Iterator<Item = Result<Row, FormatError>>,
 ) -> Result<(), FormatError> {
@@ -64,7 +64,7 @@ pub fn read(
         }
         let aliases = cell::members(aliases, has_alias_lists).map(String::from).collect();
         reader.put(&row.place, Entity { id: id.into(), name: name.into(), aliases, description: description.into() });
-        reader.literals.note_subject(key);
+        reader.literals.note_id(id);
         for &(column, is_list) in &relations {
             for object in cell::members(row.text(column), is_list) {
                 reader.literals.note_cell(header.text(column), object);

@@ -18,21 +18,37 @@ pub fn read_workbook(reader: &mut Reader, Input { place: file, mut bytes }: Inpu
     let mut archive = Vec::new();
     bytes.read_to_end(&mut archive).map_err(|cause| file.fault(unreadable(&cause)))?;
     let damaged = |cause: calamine::Error| {
-        file.fault(format_args!("cannot read the workbook: {cause}. Save it again, with no password"))
+        file.fault(format_args!("cannot read the workbook: {cause}. Check that it is whole, and has no password"))
     };
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(archive.as_slice())).map_err(damaged)?;
 
     for name in sheets(&workbook, &reader.options.sheet, &file)? {
         let mut cells = workbook.worksheet_range(&name).map_err(damaged)?;
         for Dimensions { start, end } in merged_cells(&mut workbook, &name).map_err(damaged)? {
-            // Merged downwards, a cell belongs to each of its rows. Merged across, it is a title.
+            // Merged downwards, a cell belongs to each of its rows.
             let (value, last) =
                 (cells.get_value(start).cloned().unwrap_or_default(), cells.end().unwrap_or_default().0);
-            if start.1 == end.1 && value != Data::Empty {
+            if value != Data::Empty {
                 (start.0..=end.0.min(last)).for_each(|row| cells.set_value((row, start.1), value.clone()));
             }
         }
         let sheet = Place { source: format!("{}, sheet {name:?}", file.source).into(), line: 0 };
+        let formulas = workbook.worksheet_formula(&name).map_err(damaged)?;
+        let (first, mut computed) = (formulas.start().unwrap_or_default(), formulas.used_cells().peekable());
+        let has_result = |(row, column, _): (usize, usize, _)| {
+            cells.get_value((first.0 + row as u32, first.1 + column as u32)).is_some_and(|cell| *cell != Data::Empty)
+        };
+        if computed.peek().is_some() && !computed.any(has_result) {
+            return Err(sheet
+                .at(u64::from(first.0) + 1)
+                .fault("its formulas have no saved results. Open the workbook in a spreadsheet, and save it"));
+        }
+        let is_list =
+            cells.used_cells().next().is_some_and(|(_, _, head)| ["name", "id"].contains(&&*fold(&head.to_string())));
+        if cells.width() == 1 && !is_list {
+            tracing::warn!("{sheet} has one column, and so no facts. It is left out");
+            continue;
+        }
         let (top, left) = cells.start().unwrap_or_default();
         let rows = (u64::from(top) + 1..).zip(cells.rows()).map(|(line, row)| {
             let place = sheet.at(line);
@@ -75,7 +91,7 @@ fn text(place: &Place, cell: &Data) -> Result<String, FormatError> {
             return Err(place.fault(format_args!("a cell shows the error {error}. Mend its formula, or clear it")));
         }
         // A spreadsheet shows 15 digits, and hides the noise of its arithmetic past them.
-        Data::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
+        Data::Float(number) if number.fract() != 0.0 => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
         Data::Bool(holds) => holds.to_string().to_uppercase(),
         Data::DateTime(moment) => iso_8601(moment),
         other => other.to_string(),

@@ -1,13 +1,11 @@
 //! Puts records whose order means nothing.
 
-use std::collections::hash_map::Entry;
-
-use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::Draft;
 use crate::{
     memory::{MemoryError, Record, Refusal, Snapshot},
-    store::{EntityId, RelationId, Triple},
+    store::Triple,
 };
 
 /// The contents of some files.
@@ -44,28 +42,35 @@ impl Draft {
             .filter(|record| matches!(record, Record::Relation { .. }) && record.has_id());
         for record in by_id.into_iter().chain(declared).chain(by_name) {
             // A record that is refused here is refused again below, by its number.
-            self.put(record, None).ok();
+            self.put(record).ok();
         }
 
-        let mut first_objects: HashMap<(EntityId, RelationId), (EntityId, usize)> = HashMap::default();
-        for index in others.into_iter().chain(facts) {
-            let refused = |refusal| MemoryError::Refused { index, refusal };
-            let Some(fact) = self.put(&records[index], sync).map_err(refused)? else { continue };
-            stored(index, fact);
-            let relation = &self.state.relations[fact.relation];
-            if relation.single_valued {
-                match first_objects.entry((fact.subject, fact.relation)) {
-                    Entry::Occupied(first) if first.get().0 != fact.object => {
-                        let subject = self.state.entities[fact.subject].labels.name.clone();
-                        return Err(refused(Refusal::Contradiction {
-                            subject,
-                            relation: relation.labels.name.clone(),
-                            earlier: first.get().1,
-                        }));
-                    }
-                    first => drop(first.or_insert((fact.object, index))),
-                }
+        let refused = |index| move |refusal| MemoryError::Refused { index, refusal };
+        others.into_iter().try_for_each(|index| self.put(&records[index]).map_err(refused(index)))?;
+        let mut resolved = Vec::with_capacity(facts.len());
+        for index in facts {
+            if let Record::Fact(fact) = &records[index] {
+                resolved.push((self.triple(fact).map_err(refused(index))?, index, &fact.sources));
             }
+        }
+        // In order, rivals are neighbours, and each insertion finds its path in the cache.
+        resolved.sort_unstable();
+        for (&(one, first, _), &(other, second, _)) in resolved.iter().tuple_windows() {
+            let are_rivals = (one.subject, one.relation) == (other.subject, other.relation) && one != other;
+            if are_rivals && self.state.relations[one.relation].single_valued {
+                let [subject, relation] =
+                    [&self.state.entities[one.subject].labels, &self.state.relations[one.relation].labels]
+                        .map(|labels| labels.name.clone());
+                return Err(refused(first.max(second))(Refusal::Contradiction {
+                    subject,
+                    relation,
+                    earlier: first.min(second),
+                }));
+            }
+        }
+        for (fact, index, sources) in resolved {
+            self.put_fact(fact, sources, sync);
+            stored(index, fact);
         }
         Ok(())
     }

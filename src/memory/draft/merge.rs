@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Draft;
 use crate::{
     memory::{MemoryError, Refusal},
-    store::{Change, Claim, EntityId, Triple},
+    store::{Change, Claim, CommitKind, EntityId, Triple},
     text::fold,
 };
 
@@ -15,6 +15,7 @@ impl Draft {
     pub fn merge(&mut self, into: &str, others: &[String]) -> Result<(), MemoryError> {
         let survivor = self.state.entities.require("into", into)?;
         let others: Vec<_> = others.iter().map(|other| self.state.entities.require("entities", other)).try_collect()?;
+        self.kind = CommitKind::Merge(survivor);
         // After a merge the old names mean the survivor, so repeating it changes nothing.
         Ok(others
             .into_iter()
@@ -38,12 +39,12 @@ impl Draft {
             }
             self.assert(new, provenance.sources.iter().map(AsRef::as_ref), provenance.origin);
         }
-        // So that a sync can still take its facts back.
-        for (key, claim) in
-            before.claims.iter().filter(|(_, claim)| claim.facts.iter().any(|fact| moved_fact(fact) != *fact))
-        {
-            let facts = claim.facts.iter().map(moved_fact).collect();
-            self.change(Change::Claim(key.clone(), Some(Arc::new(Claim { facts, ..Claim::clone(claim) }))));
+        // So that a sync still finds what it said.
+        for (key, claim) in &before.claims {
+            if claim.entity == Some(other) || claim.facts.iter().any(|fact| moved_fact(fact) != *fact) {
+                let (facts, entity) = (claim.facts.iter().map(moved_fact).collect(), claim.entity.map(moved));
+                self.change(Change::Claim(key.clone(), Some(Arc::new(Claim { facts, entity, ..Claim::clone(claim) }))));
+            }
         }
 
         let (mut labels, absorbed) = (before.entities[survivor].labels.clone(), &before.entities[other].labels);

@@ -14,7 +14,7 @@ pub use import::Import;
 use super::{Edge, Fact, MemoryError, Operation, Record, Refusal, Snapshot, Tails, Thing};
 use crate::{
     index::Vector,
-    store::{Change, Entity, EntityId, Labels, Origin, Provenance, Relation, RelationId, Triple},
+    store::{Change, CommitKind, Entity, EntityId, Labels, Origin, Provenance, Relation, RelationId, Triple},
     text::fold,
 };
 
@@ -25,11 +25,12 @@ pub struct Draft {
     pub(super) undo: Vec<Change>,
     /// The facts that were put.
     pub(super) asserted: Vec<Triple>,
+    pub(super) kind: CommitKind,
 }
 
 impl Draft {
     pub(super) fn new(base: &Snapshot) -> Self {
-        Self { state: base.clone(), undo: Vec::new(), asserted: Vec::new() }
+        Self { state: base.clone(), undo: Vec::new(), asserted: Vec::new(), kind: CommitKind::Write }
     }
 
     /// Fails unless the namespace is at the `expected` revision.
@@ -57,7 +58,7 @@ impl Draft {
 
     fn operate(&mut self, operation: &Operation) -> Result<(), Refusal> {
         match operation {
-            Operation::Put(record) => drop(self.put(record, None)?),
+            Operation::Put(record) => self.put(record)?,
             Operation::Replace { subject, relation, objects } => self.replace(subject, relation, objects)?,
             Operation::DeleteFacts(filter) => {
                 if let Some(pattern) = self.state.pattern(filter)? {
@@ -98,14 +99,11 @@ impl Draft {
         Ok(())
     }
 
-    /// Returns the fact, if the record is one. `sync` names the sync that it is part of.
-    fn put(&mut self, record: &Record, sync: Option<&str>) -> Result<Option<Triple>, Refusal> {
+    fn put(&mut self, record: &Record) -> Result<(), Refusal> {
         match record {
-            Record::Entity(labels) => self.put_entity(labels).map(|()| None),
-            Record::Relation { labels, single_valued, literal } => {
-                self.put_relation(labels, *single_valued, *literal).map(|()| None)
-            }
-            Record::Fact(fact) => self.put_fact(fact, sync).map(Some),
+            Record::Entity(labels) => self.put_entity(labels),
+            Record::Relation { labels, single_valued, literal } => self.put_relation(labels, *single_valued, *literal),
+            Record::Fact(fact) => self.triple(fact).map(|triple| self.put_fact(triple, &fact.sources, None)),
         }
     }
 
@@ -131,40 +129,43 @@ impl Draft {
         let (was_single, was_literal) = before.map_or((false, false), |before| (before.single_valued, before.literal));
         let (single_valued, literal) = (single_valued.unwrap_or(was_single), literal.unwrap_or(was_literal));
 
-        if relations.profile(Edge::forward(id)).is_some() {
-            if literal != was_literal {
-                return Err(Refusal::LiteralInUse { relation: labels.name });
-            }
-            let subjects = facts.iter().filter(|(fact, _)| fact.relation == id).map(|(fact, _)| fact.subject);
-            if single_valued
-                && !was_single
-                && let Some((subject, _)) = subjects.tuple_windows().find(|(a, b)| a == b)
-            {
-                return Err(Refusal::NotSingleValued {
-                    subject: entities[subject].labels.name.clone(),
-                    relation: labels.name,
-                });
-            }
+        let subjects = || facts.iter().filter(|(fact, _)| fact.relation == id).map(|(fact, _)| fact.subject);
+        if known.is_some() && literal != was_literal && subjects().next().is_some() {
+            return Err(Refusal::LiteralInUse { relation: labels.name });
+        }
+        if known.is_some()
+            && single_valued
+            && !was_single
+            && let Some((subject, _)) = subjects().tuple_windows().find(|(a, b)| a == b)
+        {
+            return Err(Refusal::NotSingleValued {
+                subject: entities[subject].labels.name.clone(),
+                relation: labels.name,
+            });
         }
         self.set_relation(id, Relation { labels, single_valued, literal, vectors: Vec::new() });
         Ok(())
     }
 
-    fn put_fact(&mut self, fact: &Fact, sync: Option<&str>) -> Result<Triple, Refusal> {
+    /// What a fact's references mean. New things are made.
+    fn triple(&mut self, fact: &Fact) -> Result<Triple, Refusal> {
         let subject = self.entity("subject", &fact.subject)?;
         let relation = self.relation(&fact.relation)?;
-        let triple = Triple { subject, relation, object: self.object("object", relation, &fact.object)? };
-        let overwrites = self.state.relations[relation].single_valued;
+        Ok(Triple { subject, relation, object: self.object("object", relation, &fact.object)? })
+    }
+
+    /// `sync` names the sync that it is part of.
+    fn put_fact(&mut self, fact: Triple, sources: &[String], sync: Option<&str>) {
+        let overwrites = self.state.relations[fact.relation].single_valued;
         let origin = match sync {
             Some(_) => Origin::Synced,
-            None if overwrites => self.origin_of_replacement(subject, relation),
+            None if overwrites => self.origin_of_replacement(fact.subject, fact.relation),
             None => Origin::Stated,
         };
-        self.assert(triple, fact.sources.iter().map(String::as_str).chain(sync), origin);
+        self.assert(fact, sources.iter().map(String::as_str).chain(sync), origin);
         if overwrites {
-            self.keep_only(subject, relation, &[triple.object]);
+            self.keep_only(fact.subject, fact.relation, &[fact.object]);
         }
-        Ok(triple)
     }
 
     fn replace(&mut self, subject: &str, relation: &str, objects: &[String]) -> Result<(), Refusal> {
@@ -257,7 +258,7 @@ impl Draft {
     }
 
     fn change(&mut self, change: Change) {
-        self.undo.push(self.state.change(change));
+        self.undo.push(self.state.sketch(change));
     }
 }
 

@@ -43,6 +43,8 @@ pub struct Answers {
     pub total: usize,
     /// The weight of the null fact.
     pub unknown_probability: f32,
+    /// A chain passed through more entities than are followed.
+    pub is_partial: bool,
 }
 
 /// What all the chains that end at one entity say of it.
@@ -58,7 +60,7 @@ struct Standing {
 
 impl Answers {
     pub(super) fn new(
-        attention: &TailAttention,
+        attention: Option<&TailAttention>,
         inquiry: &Inquiry,
         turns: &[Turn],
         limit: usize,
@@ -86,7 +88,7 @@ impl Answers {
         }
         let leader = standings.values().max_by_key(|standing| OrderedFloat(standing.probability));
         let support = leader.map_or(0.0, |leader| leader.support);
-        let knows = always_answer || support >= ENOUGH_SUPPORT;
+        let knows = always_answer || support >= ENOUGH_SUPPORT && unknown_probability < 0.5;
         standings.retain(|_, standing| knows && standing.support >= RIVAL * support);
 
         // Members past the breadth count only if the question singled out none of those before them.
@@ -95,6 +97,8 @@ impl Answers {
                 && 2 * trail.ends().iter().filter(|end| standings.contains_key(end)).count() > trail.ends().len()
         });
         let total = standings.len() + whole_sets.map(Trail::left_out).max().unwrap_or_default();
+        let is_partial =
+            standings.values().filter_map(|standing| standing.place).any(|(chain, _)| chains[chain].1.is_partial());
         let ranked =
             standings.into_iter().sorted_by(|(_, a), (_, b)| b.probability.total_cmp(&a.probability)).take(limit);
         let answers = ranked.filter_map(|(entity, Standing { probability, place, .. })| {
@@ -104,22 +108,26 @@ impl Answers {
                 facts: chains[chain].1.facts(end),
             })
         });
-        Self { answers: answers.collect(), total, unknown_probability }
+        Self { answers: answers.collect(), total, unknown_probability, is_partial }
     }
 }
 
 /// For each end of each trail, the chance that it is an answer if the trail is right.
 pub(super) fn attend<'a>(
-    attention: &TailAttention,
+    attention: Option<&TailAttention>,
     inquiry: &Inquiry,
     trails: impl Iterator<Item = &'a Trail<'a>>,
 ) -> Vec<Vec<f32>> {
-    let sets = trails.map(|trail| (trail.ends().len() > 1).then(|| TailSet::new(inquiry, trail))).collect_vec();
-    let several = sets.iter().flatten().collect_vec();
-    let logits =
-        if several.is_empty() { Vec::new() } else { numbers(attention.forward(&several, &mut Feed::inference())) };
-    let mut weights = logits.into_iter().map(sigmoid);
+    let sets = trails.map(|trail| {
+        (trail.ends().len(), (attention.is_some() && trail.ends().len() > 1).then(|| TailSet::new(inquiry, trail)))
+    });
+    let sets = sets.collect_vec();
+    let several = sets.iter().filter_map(|(_, set)| set.as_ref()).collect_vec();
+    let logits = attention
+        .filter(|_| !several.is_empty())
+        .map(|attention| numbers(attention.forward(&several, &mut Feed::inference())));
+    let mut weights = logits.into_iter().flatten().map(sigmoid);
     sets.iter()
-        .map(|set| set.as_ref().map_or_else(|| vec![1.0], |set| weights.by_ref().take(set.len()).collect()))
+        .map(|(size, set)| if set.is_some() { weights.by_ref().take(*size).collect() } else { vec![1.0; *size] })
         .collect()
 }

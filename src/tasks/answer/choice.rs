@@ -6,10 +6,11 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 
 use super::{
+    absent::absent_edges,
     affinity::{AFFINITY_FEATURES, Affinity, Wording},
     inquiry::Inquiry,
     mentions::MENTION_FEATURES,
-    trail::Trail,
+    trail::{BREADTH, Trail},
 };
 use crate::{
     index::Vector,
@@ -18,11 +19,11 @@ use crate::{
     tasks::feed::{best, flag, joined, magnitude},
 };
 
-pub const CHOICE_FEATURES: usize = MENTION_FEATURES + 28;
+pub const CHOICE_FEATURES: usize = MENTION_FEATURES + 31;
 pub const WORD_CHOICE_FEATURES: usize = AFFINITY_FEATURES + 5;
 
 /// How many head pairs are looked at from one trail, and how many edges the reader then scores.
-const MOST_HEAD_PAIRS: usize = 4096;
+const MOST_HEAD_PAIRS: usize = 16_384;
 const MOST_EDGES: usize = 64;
 /// How many tails, and how many of the first one's own edges, stand for a tail set.
 const SAMPLED_TAILS: usize = 12;
@@ -45,6 +46,8 @@ pub struct Choice<'a> {
     /// Which of the hop's trails it extends.
     pub trail: usize,
     pub edge: Edge,
+    /// Whether the memory has the head pair. If not, choosing it is choosing the null fact.
+    pub is_stored: bool,
     pub wording: Wording<'a>,
     /// The mean vectors of what the edge leads from and to, over the whole memory.
     pub ends: [&'a Vector; 2],
@@ -75,7 +78,10 @@ pub fn choices<'a>(inquiry: &Inquiry<'a>, number: usize, trail: &Trail, disguise
         edges.sort_by_cached_key(|edge| OrderedFloat(-likeness(edge)));
         edges.truncate(MOST_EDGES);
     }
-    let survey = Survey { inquiry, trail, disguise, context, end_count: ends.len(), openings: &openings };
+    if !edges.is_empty() && number == 0 {
+        edges.extend(absent_edges(inquiry, trail, ends[0], &context, |edge| openings.contains_key(&edge)));
+    }
+    let survey = Survey { inquiry, trail, disguise, context, ends: &ends, openings: &openings };
     edges.into_iter().filter_map(|edge| survey.describe(number, edge)).collect()
 }
 
@@ -84,7 +90,7 @@ struct Survey<'a, 'b> {
     trail: &'b Trail<'b>,
     disguise: &'b Disguise,
     context: Vector,
-    end_count: usize,
+    ends: &'b [EntityId],
     openings: &'b Openings<'a>,
 }
 
@@ -98,22 +104,17 @@ impl<'a> Survey<'a, '_> {
             memory.relations.profile(edge)?.starts.direction(),
             memory.relations.profile(edge.reversed())?.starts.direction(),
         );
-        let sets = &self.openings[&edge];
+        let sets = self.openings.get(&edge).map_or(&[][..], Vec::as_slice);
         let tails = sets.iter().flat_map(|tails| tails.iter()).take(SAMPLED_TAILS).collect_vec();
-        let first_tail = &memory.entities[tails[0]];
-        let onward = self.onward_words(tails[0], edge);
+        let first_tail = tails.first().map_or(to, |&tail| &memory.entities[tail].vector);
+        let onward = tails.first().map(|&tail| self.onward_words(tail, edge)).unwrap_or_default();
 
         let affinities = wording.affinities(question);
         let by_word = question.meanings.iter().zip(&affinities).map(|(meaning, affinity)| {
             let alone = &meaning.alone;
             let next = best(onward.iter().map(|word| word.cosine(alone)));
-            let types = [
-                to.cosine(alone),
-                to.cosine(&meaning.in_context),
-                from.cosine(alone),
-                first_tail.vector.cosine(alone),
-                next,
-            ];
+            let types =
+                [to.cosine(alone), to.cosine(&meaning.in_context), from.cosine(alone), first_tail.cosine(alone), next];
             joined(&[&affinity.features, &types])
         });
         let by_word = by_word.collect();
@@ -131,7 +132,7 @@ impl<'a> Survey<'a, '_> {
             magnitude(wording.words.len()),
             magnitude(sets.iter().map(|tails| tails.len()).sum()),
             magnitude(self.openings.len()),
-            sets.len() as f32 / self.end_count as f32,
+            sets.len() as f32 / self.ends.len() as f32,
             flag(self.openings.contains_key(&edge.reversed())),
             flag(last_edge == Some(edge)),
             flag(last_edge == Some(edge.reversed())),
@@ -144,10 +145,25 @@ impl<'a> Survey<'a, '_> {
             ),
             flag(inquiry.clues(mention).any(|clue| tails.contains(&clue))),
             flag(!onward.is_empty()),
+            flag(sets.is_empty()),
+            2.0 * magnitude(inquiry.unmet_clues(
+                mention,
+                sets.iter().flat_map(|tails| tails.iter()).take(BREADTH).chain([trail.subject.mention.entity]),
+            )),
+            from.cosine(&memory.entities[self.ends[0]].vector),
         ];
         let coverage = wording.coverage(question, question.outside(mention));
         let features = joined(&[&trail.subject.mention.features, &own, &wording.cosines(context), &coverage]);
-        Some(Choice { trail: number, edge, wording, ends: [from, to], affinities, by_word, features })
+        Some(Choice {
+            trail: number,
+            edge,
+            is_stored: !sets.is_empty(),
+            wording,
+            ends: [from, to],
+            affinities,
+            by_word,
+            features,
+        })
     }
 
     /// The names of the edges that lead on from a tail: a hint of its type, and of a further hop.

@@ -36,6 +36,8 @@ pub struct Links {
     pub subjects: Vec<Link>,
     /// The entities that are named in full. They may describe the answer.
     clues: Vec<Link>,
+    /// The subjects' vectors do not join the question.
+    pub are_mute: bool,
 }
 
 impl Links {
@@ -50,7 +52,7 @@ impl Links {
         let spans = likely.clone().map(|link| &link.mention.span).unique().take(MOST_SUBJECT_SPANS).collect_vec();
         let subjects = likely.filter(|link| spans.contains(&&link.mention.span)).take(MOST_SUBJECTS).cloned().collect();
         let clues = links.iter().filter(|link| link.mention.coverage > 0.7 && !link.mention.is_part_of_another);
-        Self { subjects, clues: clues.take(MOST_CLUES).cloned().collect() }
+        Self { subjects, clues: clues.take(MOST_CLUES).cloned().collect(), are_mute: false }
     }
 }
 
@@ -82,7 +84,7 @@ impl<'a> Inquiry<'a> {
 
     /// The entity memory's answer for a mention: its candidates' vectors, weighted by attention.
     pub fn entity_memory(&self, span: &Range<usize>) -> Vector {
-        let candidates = self.links.subjects.iter().filter(|link| link.mention.span == *span);
+        let candidates = self.links.subjects.iter().filter(|link| link.mention.span == *span && !self.links.are_mute);
         let best = self.links.subjects[0].logit;
         Vector::blend(
             candidates.map(|link| (&self.memory.entities[link.mention.entity].vector, (link.logit - best).exp())),
@@ -118,6 +120,20 @@ impl<'a> Inquiry<'a> {
                 .any(|(_, tails)| tails.contains(hub.mention.entity))
         };
         [listed as usize, hubs.filter(|(_, hub)| touches(hub)).count()]
+    }
+
+    /// How many of the [`Self::clues`] are none of these entities, and share a fact with none. Hubs are not asked.
+    pub fn unmet_clues(&self, mention: &Range<usize>, entities: impl Iterator<Item = EntityId>) -> usize {
+        let mut unmet = self.clues_beside(mention) & !self.hubs;
+        for entity in entities {
+            if unmet == 0 {
+                break;
+            }
+            let itself =
+                self.links.clues.iter().position(|link| link.mention.entity == entity).map_or(0, |clue| 1 << clue);
+            unmet &= !(itself | self.neighbours.get(&entity).copied().unwrap_or_default());
+        }
+        unmet.count_ones() as usize
     }
 
     fn clues_beside(&self, mention: &Range<usize>) -> u8 {

@@ -5,7 +5,10 @@ use std::{iter::zip, ops::Range};
 use itertools::Itertools;
 use ordered_float::OrderedFloat;
 
-use super::{alignment::Alignment, question::Question};
+use super::{
+    alignment::{Alignment, spelt_alike},
+    question::Question,
+};
 use crate::{
     memory::Snapshot,
     store::EntityId,
@@ -14,11 +17,12 @@ use crate::{
 };
 
 const OWN_FEATURES: usize = 28;
-pub const MENTION_FEATURES: usize = OWN_FEATURES + 6;
+pub const MENTION_FEATURES: usize = OWN_FEATURES + 9;
 
 const MOST_SPELT: usize = 192;
 const BY_SHARED_WORDS: usize = 12;
 const BY_VECTOR: usize = 8;
+const MOST_PLACED: usize = 4;
 const MOST_NAMES: usize = 16;
 const MOST_NAME_WORDS: usize = 32;
 
@@ -34,21 +38,25 @@ pub struct Mention {
     pub features: [f32; MENTION_FEATURES],
 }
 
-/// The candidates of the entity memory: by spelling, by shared or misspelt words, and by vector.
-pub fn mentions(memory: &Snapshot, question: &Question, exhaustive: bool) -> Vec<Mention> {
+/// How the entities with near vectors are found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Search {
+    Indexed,
+    Exhaustive,
+}
+
+/// The candidates of the entity memory: by spelling, and with a `search`, also by shared or misspelt words and by vector.
+pub fn mentions(memory: &Snapshot, question: &Question, search: Option<Search>) -> Vec<Mention> {
     let entities = &memory.entities;
     let spelt = question.spelt.iter().sorted_by_key(|(span, _)| std::cmp::Reverse(question.typed(span).len()));
     let spelt = spelt.take(MOST_SPELT).map(|(span, entity)| (*entity, Some(span.clone())));
-    let sharing = entities.names().overlapping(&question.words, BY_SHARED_WORDS);
-    let near = if has_unplaced_name(question) {
-        entities.nearest(&question.sentence, BY_VECTOR, exhaustive)
-    } else {
-        Vec::new()
-    };
-    let inexact = sharing.into_iter().chain(near).map(|entity| (entity, None));
+    let sharing = search.map(|_| entities.names().overlapping(&question.words, BY_SHARED_WORDS));
+    let near = search.filter(|_| has_unplaced_name(question));
+    let near = near.map(|search| entities.nearest(&question.sentence, BY_VECTOR, search == Search::Exhaustive));
+    let inexact = sharing.into_iter().chain(near).flatten().map(|entity| (entity, None));
     let candidates = spelt.chain(inexact).unique_by(|(entity, _)| *entity);
     let fits = candidates.filter_map(|(entity, spelt)| Fit::new(memory, question, entity, spelt)).collect_vec();
-    fits.iter().map(|fit| fit.among(&fits)).collect()
+    fits.iter().map(|fit| fit.among(memory, &fits)).collect()
 }
 
 /// A vector search takes as long as the encoder, so it is left out if the question spells a name,
@@ -64,6 +72,8 @@ struct Fit {
     coverage: f32,
     /// The summed rarity of the matched words.
     evidence: f32,
+    /// How much of its description the question repeats.
+    description: f32,
     head_pairs: usize,
     features: [f32; OWN_FEATURES],
 }
@@ -77,7 +87,9 @@ impl Fit {
             let evidence: f32 = zip(&rarities, &alignment.matches).map(|(rarity, matched)| rarity * matched).sum();
             (evidence, evidence / rarities.iter().sum::<f32>().max(f32::EPSILON))
         };
-        let mut names = entity.labels.names().enumerate().map(|(rank, name)| (rank, name, words(name)));
+        let id_if_spelt = spelt.as_ref().map(|_| entity.labels.id.as_str());
+        let mut names =
+            entity.labels.names().chain(id_if_spelt).enumerate().map(|(rank, name)| (rank, name, words(name)));
         let ((rank, name, parts), alignment) = if let Some(span) = &spelt {
             let spelling = run_together(&question.words[span.clone()]);
             let name = names.find(|(_, _, parts)| run_together(parts) == spelling)?;
@@ -105,8 +117,7 @@ impl Fit {
         let (evidence, coverage) = weigh(&parts, &alignment);
         let Alignment { matches, strays, .. } = alignment;
         let typed = question.typed(&span);
-        let spelt_alike =
-            || strsim::normalized_levenshtein(&run_together(&question.words[span.clone()]), &run_together(&parts));
+        let description = shared_words(memory, question, &span, &entity.labels.description);
         let (before, after) = (span.start.checked_sub(1), Some(span.end).filter(|&end| end < question.words.len()));
         let (head_pairs, facts) = memory.facts.degree(id);
         let features = [
@@ -116,7 +127,11 @@ impl Fit {
             flag(entity.is_value),
             coverage,
             evidence / 10.0,
-            if spelt.is_some() { 1.0 } else { spelt_alike() as f32 },
+            if spelt.is_some() {
+                1.0
+            } else {
+                spelt_alike(&run_together(&question.words[span.clone()]), &run_together(&parts))
+            },
             matches.first().copied().unwrap_or_default(),
             matches.last().copied().unwrap_or_default(),
             magnitude(matches.iter().filter(|&&matched| matched == 0.0).count()),
@@ -136,22 +151,40 @@ impl Fit {
             question.within(&span).cosine(&entity.vector),
             question.sentence.cosine(&entity.vector),
             best(question.outside(&span).map(|word| question.meanings[word].alone.cosine(&entity.vector))),
-            shared_words(memory, question, &span, &entity.labels.description),
+            description,
             magnitude(head_pairs),
             magnitude(facts) / 2.0,
             magnitude(memory.entities.count()) / 4.0,
         ];
-        Some(Self { entity: id, span, coverage, evidence, head_pairs, features })
+        Some(Self { entity: id, span, coverage, evidence, description, head_pairs, features })
+    }
+
+    /// Whether a fact joins it to something that the question names elsewhere, as in "Smith of Smileco".
+    fn shares_fact(&self, memory: &Snapshot, all: &[Self]) -> bool {
+        let others = all.iter().filter(|other| {
+            other.coverage > 0.99 && (other.span.end <= self.span.start || self.span.end <= other.span.start)
+        });
+        let others = others.map(|other| other.entity).take(MOST_PLACED).collect_vec();
+        memory
+            .facts
+            .head_pairs(self.entity)
+            .take(MOST_NAMES)
+            .any(|(_, tails)| others.iter().any(|&other| tails.contains(other)))
     }
 
     /// Adds how it compares with its rivals.
-    fn among(&self, all: &[Self]) -> Mention {
+    fn among(&self, memory: &Snapshot, all: &[Self]) -> Mention {
         let overlaps = |other: &&Self| other.span.start < self.span.end && self.span.start < other.span.end;
         let rivals = all.iter().filter(|other| other.entity != self.entity).filter(overlaps);
         let equals = rivals.clone().filter(|other| other.span == self.span && other.coverage >= self.coverage - 0.2);
         let is_part_of_another =
             rivals.clone().any(|other| other.span.len() > self.span.len() && other.coverage > 0.99);
+        let has_namesakes = equals.clone().next().is_some();
+        let is_placed = |fit: &Self| flag(has_namesakes && fit.shares_fact(memory, all));
         let compared = [
+            flag(has_namesakes) * 2.0 * (self.description - best(equals.clone().map(|other| other.description))),
+            is_placed(self),
+            best(equals.clone().take(MOST_PLACED).map(is_placed)),
             flag(is_part_of_another),
             self.coverage - best(rivals.clone().map(|other| other.coverage)),
             (self.evidence - best(rivals.map(|other| other.evidence))) / 10.0,

@@ -3,10 +3,12 @@
 //! The linker finds the question's subject, the reader chooses a head pair or the null fact at each
 //! hop, and tail attention weights the last tail set.
 
+mod absent;
 mod affinity;
 mod alignment;
 mod answers;
 mod choice;
+mod head_pairs;
 mod hop;
 mod inquiry;
 mod linker;
@@ -18,31 +20,26 @@ mod tails;
 mod trail;
 pub mod training;
 
-use std::sync::Arc;
+use std::{sync::Arc, thread::available_parallelism};
 
 use arc_swap::ArcSwap;
 use burn::prelude::*;
-use itertools::Itertools;
-use ordered_float::OrderedFloat;
+use tokio::sync::Semaphore;
 
 pub use answers::{Answer, Answers};
+pub use head_pairs::HeadPair;
 
 use super::{TaskError, weights};
-use crate::{
-    encoder::Encoder,
-    memory::{Edge, Snapshot},
-    store::EntityId,
-};
+use crate::{encoder::Encoder, memory::Snapshot};
 use inquiry::{Inquiry, Links};
 use linker::Linker;
-use question::{Lexicon, Question};
+use mentions::Search;
+use question::Lexicon;
 use reader::Reader;
 use tails::TailAttention;
 
 /// The heads that `factmem train answer` made for the default encoder.
 pub const SHIPPED_WEIGHTS: &[u8] = include_bytes!("../../../weights/answer.safetensors");
-
-const SHOWN_TAILS: usize = 10;
 
 /// All that is trained.
 #[derive(Module, Debug)]
@@ -61,33 +58,35 @@ impl Heads {
     fn load(file: &[u8], encoder: &Encoder) -> Result<Self, TaskError> {
         weights::load(Self::new(encoder), file, encoder.identity())
     }
-
-    fn link(&self, memory: &Snapshot, question: &Question, exhaustive: bool) -> Links {
-        Links::new(&self.linker, question, mentions::mentions(memory, question, exhaustive))
-    }
-}
-
-/// A key of the fact memory, with its value.
-#[derive(Debug, Clone)]
-pub struct HeadPair {
-    pub entity: EntityId,
-    pub edge: Edge,
-    /// The chance that the query's chain starts with it.
-    pub probability: f32,
-    /// The best few members.
-    pub tails: Vec<EntityId>,
-    pub tail_count: usize,
 }
 
 /// Answers questions over any snapshot.
 pub struct Answerer {
     lexicon: Lexicon,
     heads: ArcSwap<Heads>,
+    left_out: Option<Part>,
+    /// A permit for each core.
+    cores: Arc<Semaphore>,
+}
+
+/// A part of the model that can be left out, to measure what it adds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    /// Only exact names are linked, and no entity's vector joins the question
+    EntityMemory,
+    /// Every member of a tail set is an answer
+    TailAttention,
 }
 
 impl Answerer {
-    pub fn new(encoder: Encoder, weights: &[u8]) -> Result<Self, TaskError> {
-        Ok(Self { heads: ArcSwap::from_pointee(Heads::load(weights, &encoder)?), lexicon: Lexicon::new(encoder) })
+    pub fn new(encoder: Encoder, weights: &[u8], left_out: Option<Part>) -> Result<Self, TaskError> {
+        let cores = Arc::new(Semaphore::new(available_parallelism().map_or(1, usize::from)));
+        Ok(Self {
+            heads: ArcSwap::from_pointee(Heads::load(weights, &encoder)?),
+            lexicon: Lexicon::new(encoder),
+            left_out,
+            cores,
+        })
     }
 
     /// Swaps in other heads. A question that is under way finishes with the old ones.
@@ -98,46 +97,49 @@ impl Answerer {
 
     pub async fn ask(
         &self,
-        memory: &Snapshot,
+        memory: Arc<Snapshot>,
         question: String,
         limit: usize,
         always_answer: bool,
     ) -> Result<Answers, TaskError> {
-        let (question, heads) = (self.read(memory, question).await?, self.heads.load());
-        let links = heads.link(memory, &question, false);
-        let inquiry = Inquiry::new(memory, &question, &links);
-        Ok(Answers::new(&heads.tails, &inquiry, &search::search(&heads.reader, &inquiry), limit, always_answer))
+        let has_tail_attention = self.left_out != Some(Part::TailAttention);
+        let answer = move |heads: &Heads, inquiry: &Inquiry| {
+            let attention = has_tail_attention.then_some(&heads.tails);
+            Answers::new(attention, inquiry, &search::search(&heads.reader, inquiry), limit, always_answer)
+        };
+        self.inquire(memory, question, false, answer).await
     }
 
     /// The `limit` best head pairs for a query, best first.
     pub async fn head_pairs(
         &self,
-        memory: &Snapshot,
+        memory: Arc<Snapshot>,
         query: String,
         limit: usize,
         exhaustive: bool,
     ) -> Result<Vec<HeadPair>, TaskError> {
-        let (question, heads) = (self.read(memory, query).await?, self.heads.load());
-        let links = heads.link(memory, &question, exhaustive);
-        let inquiry = Inquiry::new(memory, &question, &links);
-        let turns = search::first_turns(&heads.reader, &inquiry).into_iter();
-        let turns = turns.k_largest_by_key(limit, |turn| OrderedFloat(turn.ending + turn.continuing)).collect_vec();
-        let trails = turns.iter().map(|turn| turn.from.follow(&inquiry, turn.edge, trail::BREADTH)).collect_vec();
-        let weights = answers::attend(&heads.tails, &inquiry, trails.iter());
-        let pairs = itertools::izip!(&turns, &trails, weights).map(|(turn, trail, weights)| {
-            let ranked = trail.ends().into_iter().zip(weights).sorted_by(|(_, a), (_, b)| b.total_cmp(a));
-            HeadPair {
-                entity: trail.subject.mention.entity,
-                edge: turn.edge,
-                probability: turn.ending + turn.continuing,
-                tail_count: ranked.len() + trail.left_out(),
-                tails: ranked.take(SHOWN_TAILS).map(|(tail, _)| tail).collect(),
-            }
-        });
-        Ok(pairs.collect())
+        self.inquire(memory, query, exhaustive, move |heads, inquiry| head_pairs::best(heads, inquiry, limit)).await
     }
 
-    async fn read(&self, memory: &Snapshot, text: String) -> Result<Question, TaskError> {
-        Ok(self.lexicon.read(memory, vec![text]).await?.swap_remove(0))
+    /// Encodes and links a question, and does `work` on it off the async threads.
+    async fn inquire<T: Send + 'static>(
+        &self,
+        memory: Arc<Snapshot>,
+        text: String,
+        exhaustive: bool,
+        work: impl FnOnce(&Heads, &Inquiry) -> T + Send + 'static,
+    ) -> Result<T, TaskError> {
+        let question = self.lexicon.read(&memory, vec![text]).await?.swap_remove(0);
+        let (heads, has_entity_memory) = (self.heads.load_full(), self.left_out != Some(Part::EntityMemory));
+        let core = Arc::clone(&self.cores).acquire_owned().await;
+        let working = tokio::task::spawn_blocking(move || {
+            let _core = core;
+            let search = if exhaustive { Search::Exhaustive } else { Search::Indexed };
+            let mentions = mentions::mentions(&memory, &question, has_entity_memory.then_some(search));
+            let mut links = Links::new(&heads.linker, &question, mentions);
+            links.are_mute = !has_entity_memory;
+            work(&heads, &Inquiry::new(&memory, &question, &links))
+        });
+        working.await.map_err(|_| TaskError::Panicked)
     }
 }

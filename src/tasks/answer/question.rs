@@ -139,7 +139,7 @@ impl Split {
             return Err(TaskError::QuestionTooLong { found: words.len(), most: MOST_WORDS });
         }
         let names = memory.entities.names();
-        let spelt = spelt_names(memory, &words);
+        let spelt = spelt_names(memory, text, &words);
         let rarity = |run: &Range<usize>| {
             OrderedFloat(words[run.clone()].iter().map(|word| names.rarity(&word.key)).sum::<f32>())
         };
@@ -162,12 +162,15 @@ impl Split {
     }
 }
 
-/// Each run of the words that spells an entity's name, with that entity.
-pub fn spelt_names(memory: &Snapshot, words: &[Word]) -> Vec<(Range<usize>, EntityId)> {
+/// Each run of a text's words that spells an entity's name or id, with that entity.
+pub fn spelt_names(memory: &Snapshot, text: &str, words: &[Word]) -> Vec<(Range<usize>, EntityId)> {
     let runs = (0..words.len())
         .flat_map(|start| (start + 1..=words.len().min(start + LONGEST_NAME)).map(move |end| start..end));
     let named = |run: Range<usize>| {
-        memory.entities.names().spelt(&words[run.clone()]).take(MOST_NAMESAKES).map(move |id| (run.clone(), id))
+        let typed = &text[words[run.start].span.start..words[run.end - 1].span.end];
+        let with_id = memory.entities.with_id(typed).or_else(|| memory.entities.with_id(&typed.to_ascii_uppercase()));
+        let with_name = memory.entities.names().spelt(&words[run.clone()]).take(MOST_NAMESAKES);
+        with_id.into_iter().chain(with_name.filter(move |&id| Some(id) != with_id)).map(move |id| (run.clone(), id))
     };
     runs.flat_map(named).collect()
 }

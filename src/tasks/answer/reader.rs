@@ -30,6 +30,8 @@ const REACH: usize = 6;
 /// Narrow views of the encoder's vectors leave little room to learn relations by heart.
 const NARROW: usize = 16;
 const ENDING_WIDTH: usize = 8;
+/// How often training hides a word's vectors, which leaves only its likeness to the relations.
+const WORD_DROPOUT: f64 = 0.1;
 
 #[derive(Module, Debug)]
 pub struct Reader {
@@ -153,9 +155,14 @@ impl QuestionReader {
             .iter()
             .flat_map(|reading| (0..length).map(|at| &reading.tokens[at.min(reading.tokens.len() - 1)]))
             .collect_vec();
+        let blank = Vector::default();
+        let shown = tokens
+            .iter()
+            .map(|token| if feed.drops(WORD_DROPOUT) { (&blank, &blank) } else { (&token.in_context, &token.alone) });
+        let (in_context, alone): (Vec<_>, Vec<_>) = shown.unzip();
         let views = vec![
-            self.in_context.forward(feed.vectors(tokens.iter().map(|token| &token.in_context), width)),
-            self.alone.forward(feed.vectors(tokens.iter().map(|token| &token.alone), width)),
+            self.in_context.forward(feed.vectors(in_context, width)),
+            self.alone.forward(feed.vectors(alone, width)),
             feed.select(self.endings.weight.val(), tokens.iter().map(|token| token.ending)),
             feed.rows(tokens.iter().map(|token| token.features)),
         ];

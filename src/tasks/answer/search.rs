@@ -10,7 +10,7 @@ use super::{
     hop::{Hop, MOST_HOPS},
     inquiry::Inquiry,
     reader::Reader,
-    trail::{BREADTH, Trail},
+    trail::{INNER_BREADTH, Trail},
 };
 use crate::{
     memory::Edge,
@@ -51,7 +51,7 @@ pub fn search<'a>(reader: &Reader, inquiry: &Inquiry<'a>) -> Vec<Turn<'a>> {
         let probability = std::mem::take(&mut turn.continuing);
         let arrives_at_values = !turn.edge.inverse && inquiry.memory.relations[turn.edge.relation].literal;
         if !arrives_at_values && turn.from.edges().len() + 1 < MOST_HOPS {
-            let trail = turn.from.follow(inquiry, turn.edge, BREADTH);
+            let trail = turn.from.follow(inquiry, turn.edge, INNER_BREADTH);
             found.extend(turns(reader, inquiry, slice::from_ref(&trail), probability));
         }
     }
@@ -62,7 +62,7 @@ fn turns<'a>(reader: &Reader, inquiry: &Inquiry, trails: &[Trail<'a>], probabili
     let Some(hop) = Hop::new(inquiry, trails, &Disguise::default()) else { return Vec::new() };
     let scores = numbers(reader.forward(slice::from_ref(&hop), &mut Feed::inference()));
     let outcomes = scores.into_iter().skip(1).map(|score| probability * score.exp()).tuples();
-    let turns = hop.choices().zip(outcomes);
+    let turns = hop.choices().zip(outcomes).filter(|(choice, _)| choice.is_stored);
     turns
         .map(|(choice, (ending, continuing))| Turn {
             from: trails[choice.trail].clone(),

@@ -61,10 +61,6 @@ impl TailSet {
         });
         Self { members: members.collect(), context }
     }
-
-    pub fn len(&self) -> usize {
-        self.members.len()
-    }
 }
 
 #[derive(Module, Debug)]

@@ -10,8 +10,12 @@ use crate::{
     store::{EntityId, Triple},
 };
 
-/// How many entities a hop keeps. It bounds the work of a question that passes through a hub.
+/// How many entities the last hop keeps, and how many one before it, which only looks them up.
+/// They bound the work of a question that passes through a hub.
 pub const BREADTH: usize = 256;
+pub const INNER_BREADTH: usize = 4096;
+/// How many members of its tail sets a hop looks at.
+const MOST_TAILS: usize = 8192;
 /// In a larger tail set, how many neighbours of each clue are sought, and how many near vectors.
 const MOST_CLUE_NEIGHBOURS: usize = 8192;
 const NEAR_VECTORS: usize = 64;
@@ -54,6 +58,11 @@ impl<'a> Trail<'a> {
         self.hops.last().map_or(0, |hop| hop.left_out)
     }
 
+    /// Whether a hop before the last left entities out, so that more may lie beyond them.
+    pub fn is_partial(&self) -> bool {
+        self.hops.iter().rev().skip(1).any(|hop| hop.left_out > 0)
+    }
+
     /// One hop further, keeping `breadth` entities: first those that the question may describe.
     pub fn follow(&self, inquiry: &Inquiry, edge: Edge, breadth: usize) -> Self {
         let Inquiry { memory, question, .. } = inquiry;
@@ -73,7 +82,7 @@ impl<'a> Trail<'a> {
         });
         let mut all = sets.iter().flat_map(|&(from, tails)| tails.iter().map(move |tail| (tail, from)));
         let mut seen = 0;
-        let in_order = all.by_ref().inspect(|_| seen += 1).take(16 * breadth);
+        let in_order = all.by_ref().inspect(|_| seen += 1).take(if sets.len() == 1 { breadth } else { MOST_TAILS });
         let mut reached = favoured.chain(in_order).unique_by(|&(tail, _)| tail).collect_vec();
         let total: usize = sets.iter().map(|(_, tails)| tails.len()).sum();
         // Past what was looked at, only a single tail set is known to hold no entity twice.

@@ -28,7 +28,7 @@ pub fn from_text(memory: &Snapshot, text: &str) -> Vec<Example> {
         if words.len() > MOST_WORDS {
             continue;
         }
-        let names = spelt_names(memory, &words);
+        let names = spelt_names(memory, sentence, &words);
         let is_within = |inner: &Range<usize>, outer: &Range<usize>| {
             inner != outer && outer.start <= inner.start && inner.end <= outer.end
         };

@@ -16,7 +16,7 @@ pub use distant::{from_facts, from_text};
 use super::{
     Heads,
     inquiry::Links,
-    mentions::{Mention, mentions},
+    mentions::{Mention, Search, mentions},
     question::{Lexicon, MOST_WORDS, Question},
 };
 use crate::{
@@ -109,6 +109,7 @@ pub async fn train(encoder: &Encoder, courses: &[Course], plan: &Plan) -> Result
         case.links = Links::new(&linker, &case.question, std::mem::take(&mut case.mentions));
     });
     let tails = fit_groups(&Attending, heads.tails, groups.each_ref().map(|cases| Attending::examples(cases)), brief);
+
     let reader = fit_groups(
         &Reading::default(),
         heads.reader,
@@ -130,7 +131,7 @@ async fn cases<'a>(lexicon: &Lexicon, memory: &'a Snapshot, examples: &[Example]
     for examples in readable.chunks(CHUNK) {
         let questions = lexicon.read(memory, examples.iter().map(|example| example.question.clone()).collect()).await?;
         cases.par_extend(questions.into_par_iter().zip(examples).filter_map(|(question, example)| {
-            let mentions = mentions(memory, &question, false);
+            let mentions = mentions(memory, &question, Some(Search::Indexed));
             let answers = example.answers.iter().flat_map(|answer| routes::entities(memory, answer)).collect_vec();
             let paths = routes::paths(memory, example, &mentions, &answers);
             let is_usable = example.answers.is_empty() || !paths.is_empty();

@@ -150,7 +150,10 @@ impl Reading<'_> {
             [true, false].map(|ends| taking.clone().any(|path| (path.edges.len() == depth + 1) == ends))
         });
         let mut right = [false].into_iter().chain(outcomes).collect_vec();
-        right[0] = !right.contains(&true);
+        // Where no outcome is right, the null fact is, and so is any head pair that stands for it.
+        if !right.contains(&true) {
+            right = [true].into_iter().chain(hop.choices().flat_map(|choice| [!choice.is_stored; 2])).collect();
+        }
         Some((hop, right))
     }
 }
