@@ -20,11 +20,12 @@ def main() -> None:
     parser.add_argument("--templates", type=Path, help="one-hop patterns for more relations")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--questions", type=int, default=14000, help="besides masks and templates")
+    parser.add_argument("--unspoken", type=float, default=0, help="how often a long chain leaves a hop unsaid")
     args = parser.parse_args()
 
     rng = Random(args.seed)
     asker = ChainAsker(rng, Memory(args.memory), load_properties(ENCYCLOPEDIA))
-    rows = [*asker.questions(args.questions), *asker.masks(MASKS)]
+    rows = [*asker.questions(args.questions, args.unspoken), *asker.masks(MASKS)]
     if args.templates:
         rows += asker.from_templates(args.templates, FROM_TEMPLATES)
     rng.shuffle(rows)

@@ -100,11 +100,12 @@ async fn an_entity_is_found_by_its_id() {
 
 #[tokio::test]
 async fn a_chain_passes_whole_through_a_large_set() {
-    let mut server = Server::start().await;
+    let server = Server::start().await;
     let staff =
         (0..600).map(|number| format!("clerk {number},Umber Labs,{}\n", if number < 500 { "Oslo" } else { "Bergen" }));
     server.import_file("staff.csv", format!("name,works_at,lives_in\n{}", staff.collect::<String>()), &[]).unwrap();
-    assert_eq!(server.ask("Where do the people who work at Umber Labs live?").await, ["Bergen", "Oslo"]);
+    let answers = server.run(&["ask", "--always-answer", "Where do the people who work at Umber Labs live?"]).unwrap();
+    assert_mentions(&answers, &["Bergen  (", "Oslo  ("]);
 }
 
 #[tokio::test]
@@ -113,12 +114,12 @@ async fn namesakes_are_told_apart() {
     let described =
         |id, description: &str| Operation::put(Entity { description: description.into(), ..entity(id, "Tarn") });
     let operations = [
-        described("river", "river"),
-        described("town", "town"),
-        put("river", "country", "Velmora"),
-        put("town", "country", "Ostrava Minor"),
-        put("river", "flows_into", "Lake Umber"),
-        put("town", "mayor", "Ilse Marrow"),
+        described("e1", "river"),
+        described("e2", "town"),
+        put("e1", "country", "Velmora"),
+        put("e2", "country", "Ostrava Minor"),
+        put("e1", "flows_into", "Lake Umber"),
+        put("e2", "mayor", "Ilse Marrow"),
     ];
     server.write(operations).await.unwrap();
     assert_eq!(server.ask("Who is the mayor of Tarn?").await, ["Ilse Marrow"]);

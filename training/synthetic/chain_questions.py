@@ -10,6 +10,7 @@ from synthetic.graph import backwards
 from synthetic.paths import MOST_ANSWERS, ChainSampler
 from synthetic.phrasing import MASK, SLOT, capitalised, fill, nest
 from synthetic.rows import Route, Row, read_jsonl
+from synthetic.unspoken import unspoken_hops
 from synthetic.words import WORDS
 
 HOP_SHARES = {1: 15, 2: 30, 3: 27, 4: 28}
@@ -26,14 +27,18 @@ class ChainAsker:
         self._memory = memory
         self._sampler = ChainSampler(rng, memory, properties)
 
-    def questions(self, count: int) -> Iterator[Row]:
+    def questions(self, count: int, unspoken: float) -> Iterator[Row]:
+        """`unspoken` is the chance that a long chain leaves a hop unsaid, where one can be."""
         for hops in self._rng.choices(list(HOP_SHARES), list(HOP_SHARES.values()), k=count):
             chain = self._sampler.sample(hops)
-            *inner, last = chain.properties
+            spoken = list(chain.properties)
+            if unspoken and hops > 2 and self._rng.random() < unspoken and (ats := unspoken_hops(self._memory, chain)):
+                del spoken[self._rng.choice(ats)]
+            *inner, last = spoken
             if not inner:
                 pattern = self._rng.choice([*last.questions, *last.loose])
             elif self._rng.random() < LOOSE:
-                pattern = self._loose(chain.properties)
+                pattern = self._loose(spoken)
             else:
                 pattern = self._wrap(last.questions, self._phrase(inner))
             yield self._row("multihop" if inner else "forward", pattern, chain.start, chain.path)

@@ -108,8 +108,8 @@ impl<W: Write> TableWriter<W> {
         if !self.literal.contains(relation) {
             self.entities.mention(object);
         }
-        self.inferred.note_triple(subject, relation, object);
         for source in sources.iter().map(String::as_str).pad_using(1, |_| "") {
+            self.inferred.note_triple(subject, relation, object);
             self.rows.write_record(
                 [subject, relation, object, source].map(cell::write).iter().map(|cell| cell.as_bytes()),
             )?;

@@ -110,6 +110,14 @@ impl Answers {
         });
         Self { answers: answers.collect(), total, unknown_probability, is_partial }
     }
+
+    /// These as guesses, where the chance that no fact answers the question is known to be this.
+    pub(super) fn no_surer_than(mut self, unknown_probability: f32) -> Self {
+        self.answers
+            .iter_mut()
+            .for_each(|answer| answer.probability = answer.probability.min(1.0 - unknown_probability));
+        Self { unknown_probability, ..self }
+    }
 }
 
 /// For each end of each trail, the chance that it is an answer if the trail is right.

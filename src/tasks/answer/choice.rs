@@ -29,7 +29,7 @@ const MOST_EDGES: usize = 64;
 const SAMPLED_TAILS: usize = 12;
 const SAMPLED_NEXT_EDGES: usize = 12;
 
-/// What training hides from the reader, so that it learns to do without. Nothing, by default.
+/// What is hidden from the reader, mostly in training, so that it learns to do without. Nothing, by default.
 #[derive(Default)]
 pub struct Disguise {
     /// The head pairs that are left out.
@@ -40,6 +40,8 @@ pub struct Disguise {
     pub anonymous: bool,
     /// Hides the edges that lead on from the tails.
     pub short_sighted: bool,
+    /// Hides the head pairs that the memory lacks.
+    pub stored_only: bool,
 }
 
 pub struct Choice<'a> {
@@ -78,7 +80,7 @@ pub fn choices<'a>(inquiry: &Inquiry<'a>, number: usize, trail: &Trail, disguise
         edges.sort_by_cached_key(|edge| OrderedFloat(-likeness(edge)));
         edges.truncate(MOST_EDGES);
     }
-    if !edges.is_empty() && number == 0 {
+    if !edges.is_empty() && number == 0 && !disguise.stored_only {
         edges.extend(absent_edges(inquiry, trail, ends[0], &context, |edge| openings.contains_key(&edge)));
     }
     let survey = Survey { inquiry, trail, disguise, context, ends: &ends, openings: &openings };

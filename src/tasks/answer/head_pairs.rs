@@ -3,7 +3,7 @@
 use itertools::{Itertools, izip};
 use ordered_float::OrderedFloat;
 
-use super::{Heads, answers::attend, inquiry::Inquiry, search::first_turns, trail::BREADTH};
+use super::{Heads, answers::attend, choice::Disguise, inquiry::Inquiry, search::first_turns, trail::BREADTH};
 use crate::{memory::Edge, store::EntityId};
 
 const SHOWN_TAILS: usize = 10;
@@ -21,7 +21,7 @@ pub struct HeadPair {
 }
 
 pub(super) fn best(heads: &Heads, inquiry: &Inquiry, limit: usize) -> Vec<HeadPair> {
-    let turns = first_turns(&heads.reader, inquiry).into_iter();
+    let turns = first_turns(&heads.reader, inquiry, &Disguise::default()).into_iter();
     let turns = turns.k_largest_by_key(limit, |turn| OrderedFloat(turn.ending + turn.continuing)).collect_vec();
     let trails = turns.iter().map(|turn| turn.from.follow(inquiry, turn.edge, BREADTH)).collect_vec();
     let weights = attend(Some(&heads.tails), inquiry, trails.iter());

@@ -31,6 +31,7 @@ pub use head_pairs::HeadPair;
 
 use super::{TaskError, weights};
 use crate::{encoder::Encoder, memory::Snapshot};
+use choice::Disguise;
 use inquiry::{Inquiry, Links};
 use linker::Linker;
 use mentions::Search;
@@ -105,7 +106,17 @@ impl Answerer {
         let has_tail_attention = self.left_out != Some(Part::TailAttention);
         let answer = move |heads: &Heads, inquiry: &Inquiry| {
             let attention = has_tail_attention.then_some(&heads.tails);
-            Answers::new(attention, inquiry, &search::search(&heads.reader, inquiry), limit, always_answer)
+            let read = |stored_only| {
+                let turns = search::search(&heads.reader, inquiry, &Disguise { stored_only, ..Disguise::default() });
+                Answers::new(attention, inquiry, &turns, limit, stored_only)
+            };
+            let known = read(false);
+            // A guess must come from stored facts, so it is read again as if the memory lacked none.
+            if always_answer && known.answers.is_empty() {
+                read(true).no_surer_than(known.unknown_probability)
+            } else {
+                known
+            }
         };
         self.inquire(memory, question, false, answer).await
     }

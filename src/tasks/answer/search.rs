@@ -21,6 +21,8 @@ use crate::{
 const MOST_READINGS: usize = 10;
 /// A chain is followed only while it could reach this share of the best finished one's probability.
 const WORTH_FOLLOWING: f32 = 0.08;
+/// Training hides right head pairs, which overstates the null fact. This corrects its odds on the held-out domains.
+const NULL_ODDS: f32 = 0.5;
 
 /// A trail, and an edge that leads on from it.
 #[derive(Clone)]
@@ -34,13 +36,13 @@ pub struct Turn<'a> {
 }
 
 /// The head pairs that a question's chain may start with.
-pub fn first_turns<'a>(reader: &Reader, inquiry: &Inquiry<'a>) -> Vec<Turn<'a>> {
-    turns(reader, inquiry, &inquiry.links.subjects.iter().map(Trail::start).collect_vec(), 1.0)
+pub fn first_turns<'a>(reader: &Reader, inquiry: &Inquiry<'a>, disguise: &Disguise) -> Vec<Turn<'a>> {
+    turns(reader, inquiry, &inquiry.links.subjects.iter().map(Trail::start).collect_vec(), 1.0, disguise)
 }
 
 /// Every turn that was scored. What their `ending`s leave of 1 is the null fact's weight.
-pub fn search<'a>(reader: &Reader, inquiry: &Inquiry<'a>) -> Vec<Turn<'a>> {
-    let mut found = first_turns(reader, inquiry);
+pub fn search<'a>(reader: &Reader, inquiry: &Inquiry<'a>, disguise: &Disguise) -> Vec<Turn<'a>> {
+    let mut found = first_turns(reader, inquiry, disguise);
     for _ in 1..MOST_READINGS {
         let floor = WORTH_FOLLOWING * best(found.iter().map(|turn| turn.ending));
         let Some(turn) =
@@ -52,23 +54,30 @@ pub fn search<'a>(reader: &Reader, inquiry: &Inquiry<'a>) -> Vec<Turn<'a>> {
         let arrives_at_values = !turn.edge.inverse && inquiry.memory.relations[turn.edge.relation].literal;
         if !arrives_at_values && turn.from.edges().len() + 1 < MOST_HOPS {
             let trail = turn.from.follow(inquiry, turn.edge, INNER_BREADTH);
-            found.extend(turns(reader, inquiry, slice::from_ref(&trail), probability));
+            found.extend(turns(reader, inquiry, slice::from_ref(&trail), probability, disguise));
         }
     }
     found
 }
 
-fn turns<'a>(reader: &Reader, inquiry: &Inquiry, trails: &[Trail<'a>], probability: f32) -> Vec<Turn<'a>> {
-    let Some(hop) = Hop::new(inquiry, trails, &Disguise::default()) else { return Vec::new() };
+fn turns<'a>(
+    reader: &Reader,
+    inquiry: &Inquiry,
+    trails: &[Trail<'a>],
+    probability: f32,
+    disguise: &Disguise,
+) -> Vec<Turn<'a>> {
+    let Some(hop) = Hop::new(inquiry, trails, disguise) else { return Vec::new() };
     let scores = numbers(reader.forward(slice::from_ref(&hop), &mut Feed::inference()));
-    let outcomes = scores.into_iter().skip(1).map(|score| probability * score.exp()).tuples();
-    let turns = hop.choices().zip(outcomes).filter(|(choice, _)| choice.is_stored);
-    turns
-        .map(|(choice, (ending, continuing))| Turn {
-            from: trails[choice.trail].clone(),
-            edge: choice.edge,
-            ending,
-            continuing,
-        })
-        .collect()
+    let outcomes = scores.into_iter().skip(1).map(f32::exp).tuples();
+    let stored: Vec<(_, (f32, f32))> = hop.choices().zip(outcomes).filter(|(choice, _)| choice.is_stored).collect();
+    let known: f32 = stored.iter().map(|(_, (ending, continuing))| ending + continuing).sum();
+    let scale = probability / (known + NULL_ODDS * (1.0 - known));
+    let turns = stored.into_iter().map(|(choice, (ending, continuing))| Turn {
+        from: trails[choice.trail].clone(),
+        edge: choice.edge,
+        ending: scale * ending,
+        continuing: scale * continuing,
+    });
+    turns.collect()
 }

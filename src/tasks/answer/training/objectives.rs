@@ -139,6 +139,7 @@ impl Reading<'_> {
             bare: rng.random_bool(BARE),
             anonymous: rng.random_bool(ANONYMOUS),
             short_sighted: rng.random_bool(SHORT_SIGHTED),
+            stored_only: false,
         };
         if rng.random_bool(HIDE_RIGHT_HEAD_PAIR) {
             disguise.hidden = paths.iter().map(|path| (path.subject, path.edges[depth])).collect();
