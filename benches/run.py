@@ -137,8 +137,9 @@ def hub(_: Bench) -> None:
         server.run("import", Path(folder, "hub.csv"))
         server.wait_until_idle()
         for question in questions:
-            times = [milliseconds(server.ask, "", question) for _ in range(20)]
-            print(f"{question} {server.ask('', question).total_answers} answers, {spread(times)}")
+            times = [milliseconds(server.ask, "", question, always_answer=True) for _ in range(20)]
+            reply = server.ask("", question, always_answer=True)
+            print(f"{question} {reply.total_answers} answers, partial {reply.partial}, {spread(times)}")
 
 
 def write(bench: Bench) -> None:

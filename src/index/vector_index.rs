@@ -13,7 +13,7 @@ use super::{Graph, Vector};
 const SEGMENT_SIZES: [usize; 3] = [65_536, 16_384, 4_096];
 
 /// HNSW's `ef`: how many near points a search of one graph keeps.
-const SEARCH_BREADTH: usize = 96;
+const SEARCH_BREADTH: usize = 256;
 
 /// Points are only ever appended: a search is told which of them still count.
 #[derive(Clone)]
