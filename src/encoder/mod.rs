@@ -14,7 +14,6 @@ use std::sync::Arc;
 pub use checkpoint::Checkpoint;
 pub use engine::{DeviceChoice, Precision};
 pub use error::EncoderError;
-pub use queue::Lane;
 pub use tokens::Encoded;
 pub(crate) use transformer::indices;
 
@@ -95,14 +94,9 @@ impl Encoder {
 
     /// Encodes texts, and keeps of each result what `keep` makes of it. A text's result does not
     /// depend on the others. Dropping the future drops the work that has not begun.
-    pub async fn encode<T>(
-        &self,
-        texts: Vec<String>,
-        lane: Lane,
-        keep: impl Fn(Encoded) -> T,
-    ) -> Result<Vec<T>, EncoderError> {
+    pub async fn encode<T>(&self, texts: Vec<String>, keep: impl Fn(Encoded) -> T) -> Result<Vec<T>, EncoderError> {
         let mut kept = Vec::with_capacity(texts.len());
-        self.queue.run(texts, lane, |encoded| kept.push(keep(encoded))).await?;
+        self.queue.run(texts, |encoded| kept.push(keep(encoded))).await?;
         Ok(kept)
     }
 }

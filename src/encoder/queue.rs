@@ -19,21 +19,16 @@ const LANE_CAPACITY: usize = 1024;
 /// Below this many tokens, waking a second worker costs more than it saves.
 const MIN_JOB_TOKENS: usize = 64;
 
+/// A request of more tokens than this is bulk work.
+const MOST_INTERACTIVE_TOKENS: usize = 1024;
+
 /// How soon work is wanted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Lane {
+enum Lane {
     /// Somebody is waiting for it. It passes bulk work between two layers.
     Interactive,
     /// Throughput matters more than latency.
     Bulk,
-}
-
-impl Lane {
-    /// The lane for a request that may be of any size.
-    pub fn for_texts(texts: &[String]) -> Self {
-        let tokens: usize = texts.iter().map(|text| likely_tokens(text)).sum();
-        if tokens <= 1024 { Self::Interactive } else { Self::Bulk }
-    }
 }
 
 type Outcome = Result<Vec<Encoded>, EncoderError>;
@@ -78,13 +73,9 @@ impl Queue {
     }
 
     /// Hands the result for each text to `receive`, in order.
-    pub async fn run(
-        &self,
-        texts: Vec<String>,
-        lane: Lane,
-        mut receive: impl FnMut(Encoded),
-    ) -> Result<(), EncoderError> {
+    pub async fn run(&self, texts: Vec<String>, mut receive: impl FnMut(Encoded)) -> Result<(), EncoderError> {
         let mut remaining: usize = texts.iter().map(|text| likely_tokens(text)).sum();
+        let lane = if remaining <= MOST_INTERACTIVE_TOKENS { Lane::Interactive } else { Lane::Bulk };
         let mut texts = texts.into_iter().peekable();
         let mut replies = VecDeque::new();
         loop {

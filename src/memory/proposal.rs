@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Draft, MemoryError, Plan, Snapshot};
 use crate::{
-    encoder::{Encoder, EncoderError, Lane},
+    encoder::{Encoder, EncoderError},
     index::Vector,
     store::{Change, Commit, CommitKind, Entity, EntityId, Relation, RelationId},
 };
@@ -32,8 +32,7 @@ pub(super) struct Embeddings(HashMap<String, Vector>);
 impl Embeddings {
     pub async fn extend(&mut self, encoder: &Encoder, mut texts: Vec<String>) -> Result<(), EncoderError> {
         texts.retain(|text| !self.0.contains_key(text));
-        let lane = Lane::for_texts(&texts);
-        let vectors = encoder.encode(texts.clone(), lane, |encoded| Vector::new(&encoded.sentence())).await?;
+        let vectors = encoder.encode(texts.clone(), |encoded| Vector::new(&encoded.sentence())).await?;
         self.0.extend(texts.into_iter().zip(vectors));
         Ok(())
     }

@@ -13,12 +13,11 @@ use crate::{
 pub fn compacted(memory: &Snapshot, revision: u64) -> Result<Vec<Commit>, MemoryError> {
     let later = memory.journal.after(revision)?.map(|entry| entry.commit.clone());
     let then = memory.at(revision)?;
-    let entries = then.journal.entries().collect_vec();
 
     // A fact keeps its last change. What facts refer to keeps its first, so as to come before them.
     let (mut facts, mut claims) = (HashSet::default(), HashSet::default());
     let mut commits = Vec::new();
-    for entry in entries.iter().rev() {
+    for entry in then.journal.entries().rev() {
         let changes = entry.commit.changes.iter().filter(|change| match change {
             Change::Fact(fact, provenance) => facts.insert(*fact) && provenance.is_some(),
             Change::Claim(key, claim) => claims.insert(key) && claim.is_some(),

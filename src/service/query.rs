@@ -3,11 +3,7 @@
 use std::sync::Arc;
 
 use super::{Invalid, MemoryService, ServiceError, replies, requests};
-use crate::{
-    api::*,
-    encoder::{Encoder, Lane},
-    tasks::answer::Answerer,
-};
+use crate::{api::*, tasks::answer::Answerer};
 
 /// So many embeddings of the default encoder fit a message that stock clients accept.
 const MOST_TEXTS: usize = 2048;
@@ -18,14 +14,13 @@ const MOST_READ_BYTES: usize = 16 << 10;
 #[derive(Clone)]
 pub struct QueryService {
     memory: MemoryService,
-    encoder: Encoder,
     answerer: Arc<Answerer>,
 }
 
 impl QueryService {
     /// The answerer must use the memory's encoder.
     pub fn new(memory: MemoryService, answerer: Answerer) -> Self {
-        Self { encoder: memory.memory.encoder().clone(), answerer: Arc::new(answerer), memory }
+        Self { answerer: Arc::new(answerer), memory }
     }
 
     pub async fn ask(&self, request: AskRequest) -> Result<AskResponse, ServiceError> {
@@ -77,8 +72,8 @@ impl QueryService {
             return Err(Invalid::new("texts", format!("a call may have {MOST_TEXTS}. Send them in several")).into());
         }
         texts.iter_mut().for_each(|text| text.truncate(text.floor_char_boundary(MOST_READ_BYTES)));
-        let lane = Lane::for_texts(&texts);
-        let embeddings = self.encoder.encode(texts, lane, |encoded| Embedding { values: encoded.sentence() }).await?;
+        let embeddings =
+            self.memory.memory.encoder().encode(texts, |encoded| Embedding { values: encoded.sentence() }).await?;
         Ok(EmbedResponse { embeddings })
     }
 }

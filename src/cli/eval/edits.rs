@@ -43,9 +43,8 @@ struct HeadPair<'a> {
 }
 
 impl<'a> HeadPair<'a> {
-    fn of(Route { subject, path }: &'a Route) -> Option<Self> {
-        let step = path.first()?;
-        Some(Self { entity: subject, relation: step.strip_prefix('^').unwrap_or(step), inverse: step.starts_with('^') })
+    fn of(route: &'a Route) -> Option<Self> {
+        route.steps().next().map(|(relation, inverse)| Self { entity: &route.subject, relation, inverse })
     }
 
     fn filter(&self) -> FactFilter {

@@ -16,10 +16,11 @@ pub fn write(text: &str) -> Cow<'_, str> {
 
 /// The members of a list. Commas part it only if nothing else does, because names hold them.
 pub fn members(text: &str, is_list: bool) -> impl Iterator<Item = &str> {
-    let separators: &[char] = match ['\n', ';', '|'] {
-        _ if !is_list => &[],
-        ref firm if text.contains(firm) => &['\n', ';', '|'],
-        _ => &[','],
+    const FIRM: &[char] = &['\n', ';', '|'];
+    let separators: &[char] = match is_list {
+        false => &[],
+        true if text.contains(FIRM) => FIRM,
+        true => &[','],
     };
     text.split(separators)
         .map(move |member| if is_list { member.trim() } else { member })

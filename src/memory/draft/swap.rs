@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
 
 use super::{Draft, Import};
 use crate::{
@@ -52,7 +51,7 @@ impl Draft {
             old.relations.iter().filter(|(id, _)| !relations.contains(id)).map(|(id, _)| Change::Relation(id, None)),
             old.claims.keys().map(|key| Change::Claim(key.clone(), None)),
         );
-        gone.collect_vec().into_iter().for_each(|change| self.change(change));
+        gone.for_each(|change| self.change(change));
         Ok(())
     }
 }

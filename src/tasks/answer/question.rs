@@ -8,7 +8,7 @@ use ordered_float::OrderedFloat;
 use quick_cache::sync::Cache;
 
 use crate::{
-    encoder::{Encoded, Encoder, Lane},
+    encoder::{Encoded, Encoder},
     index::Vector,
     memory::Snapshot,
     store::EntityId,
@@ -110,8 +110,7 @@ impl Lexicon {
             }
         }
         let batch = [texts.as_slice(), &unknown].concat();
-        let lane = Lane::for_texts(&batch);
-        let encoded = self.encoder.encode(batch, lane, |encoded| encoded).await?;
+        let encoded = self.encoder.encode(batch, |encoded| encoded).await?;
         for (word, encoded) in zip(unknown, &encoded[texts.len()..]) {
             let vector = Vector::new(&encoded.sentence());
             self.alone.insert(word.clone(), vector.clone());

@@ -57,6 +57,13 @@ pub struct Route {
     pub path: Vec<String>,
 }
 
+impl Route {
+    /// Each relation of the path, and whether it is read from object to subject.
+    pub fn steps(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.path.iter().map(|step| step.strip_prefix('^').map_or((step.as_str(), false), |relation| (relation, true)))
+    }
+}
+
 /// A memory, and questions about it.
 pub struct Course {
     pub memory: Arc<Snapshot>,

@@ -36,14 +36,11 @@ pub fn paths(memory: &Snapshot, example: &Example, mentions: &[Mention], answers
     example.routes.iter().filter_map(|route| resolve(memory, route)).collect()
 }
 
-fn resolve(memory: &Snapshot, Route { subject, path }: &Route) -> Option<Path> {
-    let edge = |step: &String| {
-        let relation = memory.relations.resolve("path", step.strip_prefix('^').unwrap_or(step)).ok()??;
-        Some(Edge { relation, inverse: step.starts_with('^') })
-    };
-    let edges: Vec<Edge> = path.iter().map(edge).collect::<Option<_>>()?;
+fn resolve(memory: &Snapshot, route: &Route) -> Option<Path> {
+    let edge = |(name, inverse)| Some(Edge { relation: memory.relations.resolve("path", name).ok()??, inverse });
+    let edges: Vec<Edge> = route.steps().map(edge).collect::<Option<_>>()?;
     let starts = |&start: &EntityId| edges.first().is_some_and(|&first| memory.facts.tails(start, first).is_some());
-    let subject = entities(memory, subject).find(starts)?;
+    let subject = entities(memory, &route.subject).find(starts)?;
     (edges.len() <= MOST_HOPS).then_some(Path { subject, edges })
 }
 
