@@ -1,6 +1,6 @@
 //! Short ways to build the messages that wrap a `oneof`.
 
-use super::{Entity, Fact, FactFilter, Operation, Record, Relation, TailSet, operation, record};
+use super::{Document, Entity, Fact, FactFilter, Operation, Record, Relation, TailSet, operation, record};
 
 impl Fact {
     pub fn new(subject: impl Into<String>, relation: impl Into<String>, object: impl Into<String>) -> Self {
@@ -54,5 +54,11 @@ impl From<Relation> for Record {
 impl From<Fact> for Record {
     fn from(fact: Fact) -> Self {
         Self { kind: Some(record::Kind::Fact(fact)) }
+    }
+}
+
+impl From<Document> for Record {
+    fn from(document: Document) -> Self {
+        Self { kind: Some(record::Kind::Document(document)) }
     }
 }

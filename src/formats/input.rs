@@ -9,6 +9,7 @@ use std::{
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
+use itertools::Itertools;
 
 use super::{FormatError, Place};
 
@@ -39,6 +40,19 @@ impl Input {
         let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(self.bytes);
         (self.place, BufReader::with_capacity(1 << 16, decoded))
     }
+}
+
+/// The lines of a file that are not blank.
+pub fn read_lines(path: &Path) -> Result<Vec<String>, FormatError> {
+    let (file, text) = Input::open(path, &ProgressBar::hidden())?.text();
+    filled_lines(file, text).map_ok(|(_, line)| line).collect()
+}
+
+pub(super) fn filled_lines(
+    file: Place,
+    text: impl BufRead,
+) -> impl Iterator<Item = Result<(Place, String), FormatError>> {
+    lines(file, text).filter_ok(|(_, line)| !line.trim().is_empty())
 }
 
 /// The lines of a text, each with its place.

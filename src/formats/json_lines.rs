@@ -3,11 +3,10 @@
 use std::{io::BufRead, path::Path};
 
 use indicatif::ProgressBar;
-use itertools::Itertools;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{FormatError, Input, Place, Reader, input, mcp};
-use crate::api::Record;
+use super::{FormatError, Input, Place, Reader, corpus, input::filled_lines, mcp};
+use crate::api::{Document, Record};
 
 /// Every row of a file.
 pub fn read_rows<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, FormatError> {
@@ -15,22 +14,21 @@ pub fn read_rows<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, FormatError
     filled_lines(file, text).map(|line| line.and_then(|(place, line)| parse(&place, &line))).collect()
 }
 
-/// Native records, and the lines of the MCP memory server, which alone have a `type`.
+/// Native records, documents with no wrapper, and the lines of the MCP memory server, which have a `type`.
 pub(super) fn read(reader: &mut Reader, file: Place, text: impl BufRead) -> Result<(), FormatError> {
     for line in filled_lines(file, text) {
         let (place, line) = line?;
         match parse::<Record>(&place, &line) {
             Ok(record) => reader.put(&place, record),
+            Err(_) if parse::<corpus::Texted>(&place, &line).is_ok() => {
+                reader.put(&place, Document::from(parse::<corpus::Line>(&place, &line)?))
+            }
             Err(_) if parse::<mcp::Tagged>(&place, &line).is_ok() => mcp::put(reader, &place, parse(&place, &line)?),
             // A line that is not JSON at all is refused as that, whichever kind it was to be.
             Err(error) => return parse::<IgnoredAny>(&place, &line).and(Err(error)),
         }
     }
     Ok(())
-}
-
-fn filled_lines(file: Place, text: impl BufRead) -> impl Iterator<Item = Result<(Place, String), FormatError>> {
-    input::lines(file, text).filter_ok(|(_, line)| !line.trim().is_empty())
 }
 
 fn parse<T: DeserializeOwned>(place: &Place, line: &str) -> Result<T, FormatError> {

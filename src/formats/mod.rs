@@ -1,10 +1,12 @@
 //! Files in and out.
 
+mod corpus;
 mod error;
 mod input;
 mod json_lines;
 mod literals;
 mod mcp;
+mod prose;
 mod rdf;
 mod reader;
 mod table;
@@ -13,7 +15,7 @@ mod writer;
 use std::path::Path;
 
 pub use error::{FormatError, Place};
-pub use input::Input;
+pub use input::{Input, read_lines};
 pub use json_lines::read_rows;
 pub use reader::{ReadOptions, Reader};
 pub use writer::{Writer, writer};
@@ -21,7 +23,7 @@ pub use writer::{Writer, writer};
 /// A kind of file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
-    /// Native records, or the MCP memory server's
+    /// Native records, a BEIR corpus, or the MCP memory server's lines
     Jsonl,
     /// Separated by commas, semicolons, tabs or bars
     Csv,
@@ -33,6 +35,9 @@ pub enum Format {
     Nt,
     /// Turtle
     Ttl,
+    /// Text or Markdown, a document in each file. Import only
+    #[value(aliases = ["md", "txt"])]
+    Text,
 }
 
 impl Format {
@@ -41,8 +46,8 @@ impl Format {
         let name = path.file_name()?.to_str()?.to_lowercase();
         Some(match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
             "jsonl" | "ndjson" | "json" => Self::Jsonl,
-            // Spreadsheets save tab-separated text as `.txt`.
-            "csv" | "txt" => Self::Csv,
+            "csv" => Self::Csv,
+            "txt" | "text" | "md" | "markdown" | "mdx" | "rst" => Self::Text,
             "tsv" | "tab" => Self::Tsv,
             "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Self::Xlsx,
             "nt" => Self::Nt,

@@ -5,8 +5,8 @@ use std::{io::BufRead, path::Path};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use super::{Format, FormatError, Input, Place, input::unreadable, json_lines, literals::Literals, rdf, table};
-use crate::api::{Record, Relation};
+use super::{Format, FormatError, Input, Place, input::unreadable, json_lines, literals::Literals, prose, rdf, table};
+use crate::api::{Record, Relation, record::Kind};
 
 /// How to read files that do not explain themselves. A column is given by its header or its number.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -30,9 +30,15 @@ pub struct ReadOptions {
     /// The line of a table's header, where titles above it mislead
     #[arg(long, value_name = "LINE", conflicts_with = "no_header")]
     pub header_line: Option<u64>,
-    /// The column of each row's id, in a wide table [default: id, else name, else the first]
+    /// The column of each row's id, in a table of entities or documents [default: id, else name, else the first]
     #[arg(long, value_name = "COLUMN")]
     pub id: Option<String>,
+    /// The column of texts, in a table with a document in each row [default: text, body or content]
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["subject", "relation", "object", "no_header"])]
+    pub text: Option<String>,
+    /// Goes before each document's id, to keep collections apart
+    #[arg(long, value_name = "PREFIX", default_value = "", hide_default_value = true)]
+    pub id_prefix: String,
     /// Columns or relations that hold one value, which a new one replaces
     #[arg(long, value_name = "COLUMN", value_delimiter = ',')]
     pub single: Vec<String>,
@@ -82,10 +88,19 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn put(&mut self, place: &Place, record: impl Into<Record>) {
-        (self.receive)(place, record.into());
+        let mut record = record.into();
+        if let Some(Kind::Document(document)) = &mut record.kind
+            && !document.id.trim().is_empty()
+        {
+            document.id.insert_str(0, &self.options.id_prefix);
+        }
+        (self.receive)(place, record);
     }
 
     fn read_file(&mut self, path: &Path, progress: &ProgressBar) -> Result<(), FormatError> {
+        if path.is_dir() {
+            return prose::read_folder(self, path, progress);
+        }
         let input = Input::open(path, progress)?;
         let format = self.options.format.or_else(|| Format::of(path));
         if format == Some(Format::Xlsx) {
@@ -99,9 +114,17 @@ impl<'a> Reader<'a> {
         if start.starts_with(b"PK\x03\x04") {
             return Err(file.fault("it is a workbook or another archive. Pass --format xlsx, or unpack it"));
         }
+        // Spreadsheets save tab-separated text as `.txt`.
+        let is_txt = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".txt");
+        let is_table = is_txt && self.options.format.is_none() && table::is_tabular(start);
+        let format = if is_table { Some(Format::Csv) } else { format };
         match format.unwrap_or(if start.starts_with(b"{") { Format::Jsonl } else { Format::Csv }) {
             Format::Jsonl => json_lines::read(self, file, text),
             Format::Nt | Format::Ttl => rdf::read(self, file, text),
+            Format::Text if path == Path::new("-") => {
+                Err(file.fault("a document's id is its file's name. Save it as a file, or send a JSON line"))
+            }
+            Format::Text => prose::read(self, file, text, path.file_name().unwrap_or_default().as_ref()),
             delimited => table::read_delimited(self, file, text, delimited),
         }
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::{Format, rdf::RdfWriter, table::TableWriter};
 use crate::api::Record;
 
-/// Takes records in the order of an export: relations, then entities, then facts.
+/// Takes records in the order of an export: relations, entities, facts, then documents.
 pub trait Writer {
     fn write(&mut self, record: Record) -> io::Result<()>;
 
@@ -22,6 +22,9 @@ pub fn writer<'a>(format: Format, out: impl Write + 'a) -> io::Result<Box<dyn Wr
         Format::Tsv => Box::new(TableWriter::new(out, b'\t')?),
         Format::Nt => Box::new(RdfWriter::n_triples(out)),
         Format::Ttl => Box::new(RdfWriter::turtle(out)),
+        Format::Text => {
+            return Err(io::Error::other("text files are only imported. Export JSON Lines, or pass --format"));
+        }
         Format::Xlsx => {
             return Err(io::Error::other("workbooks are only imported. Export CSV, which spreadsheets open"));
         }

@@ -88,11 +88,18 @@ pub struct VectorSum {
 }
 
 impl VectorSum {
+    /// What stands for 1.
+    const UNIT: f32 = 16_777_216.0;
+
     /// Adds `vector` so many `times`, or takes it away if that is negative.
     pub fn add(&mut self, vector: &Vector, times: i64) {
         self.sums.resize(self.sums.len().max(vector.values.len()), 0);
-        add_scaled(&mut self.sums, &vector.values, (vector.scale * 16_777_216.0) as i64 * times);
+        add_scaled(&mut self.sums, &vector.values, (vector.scale * Self::UNIT) as i64 * times);
         self.direction.take();
+    }
+
+    pub fn length(&self) -> f32 {
+        self.sums.iter().map(|&sum| (sum as f32 / Self::UNIT).powi(2)).sum::<f32>().sqrt()
     }
 
     pub fn direction(&self) -> &Vector {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Graph, Vector};
+use super::{Graph, Vector, runs};
 
 /// The sizes of segments, largest first. Four of one size give way to one of the next.
 const SEGMENT_SIZES: [usize; 3] = [65_536, 16_384, 4_096];
@@ -99,12 +99,7 @@ impl<K: Copy + Ord> VectorIndex<K> {
     }
 
     fn wanted_segments(&self) -> impl Iterator<Item = Range<usize>> {
-        let mut start = 0;
-        std::iter::from_fn(move || {
-            let size = SEGMENT_SIZES.into_iter().find(|size| start + size <= self.points.len())?;
-            start += size;
-            Some(start - size..start)
-        })
+        runs(0..self.points.len(), &SEGMENT_SIZES)
     }
 
     fn points_in(&self, range: Range<usize>) -> impl Iterator<Item = &(K, Vector)> {

@@ -33,6 +33,14 @@ pub enum Refusal {
     Ambiguous { field: &'static str, name: String, ids: Vec<String> },
     #[error("{field}: nothing has the id or name {name:?}. {}", suggest(nearest))]
     Unknown { field: &'static str, name: String, nearest: Vec<String> },
+    #[error(
+        "{field}: no document has the id {id:?}. `factmem documents`, or ListDocuments, shows those that there are"
+    )]
+    NoSuchDocument { field: &'static str, id: String },
+    #[error(
+        "id: two different documents have the id {id:?}. Keep one, or import them apart, each with its own --id-prefix"
+    )]
+    SharedId { id: String, earlier: usize },
     #[error("objects: {relation:?} is single-valued, so give it one object, or make it many-valued")]
     SeveralObjects { relation: String },
     #[error("object: {subject:?} is given two objects for the single-valued {relation:?}. Keep one of them")]

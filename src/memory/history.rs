@@ -1,4 +1,4 @@
-//! What an entity and its facts have been, read from the journal.
+//! What an entity and its facts, or a document, have been, read from the journal.
 
 use std::iter::zip;
 
@@ -11,7 +11,7 @@ use crate::{
     text::{fold, fold_relation},
 };
 
-/// A stretch of revisions over which a fact, or an entity's labels, stood unchanged.
+/// A stretch of revisions over which a fact, a document or an entity's labels stood unchanged.
 pub struct Period<'a> {
     pub state: &'a Change,
     pub began: &'a Commit,
@@ -22,6 +22,7 @@ pub struct Period<'a> {
 enum Topic {
     Entity(EntityId),
     Fact(Triple),
+    Document,
 }
 
 impl Snapshot {
@@ -39,6 +40,20 @@ impl Snapshot {
             }
             _ => None,
         };
+        Ok(self.periods(topic))
+    }
+
+    /// Each version of a document, oldest first.
+    pub fn document_history(&self, id: &str) -> Result<Vec<Period<'_>>, Refusal> {
+        let periods = self.periods(|change| {
+            matches!(change, Change::Document(other, _) if **other == *id).then_some(Topic::Document)
+        });
+        Some(periods)
+            .filter(|periods| !periods.is_empty())
+            .ok_or_else(|| Refusal::NoSuchDocument { field: "document", id: id.into() })
+    }
+
+    fn periods(&self, topic: impl Fn(&Change) -> Option<Topic>) -> Vec<Period<'_>> {
         let (mut periods, mut open) = (Vec::<Period>::new(), HashMap::<Topic, usize>::default());
         for entry in self.journal.entries() {
             for (state, replaced) in zip(&entry.commit.changes, &entry.replaced) {
@@ -52,7 +67,7 @@ impl Snapshot {
                 }
             }
         }
-        Ok(periods)
+        periods
     }
 
     /// The numbers that an entity has had: deleted and put again, it gets a new one, and it has

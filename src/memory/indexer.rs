@@ -1,6 +1,7 @@
-//! Builds the HNSW graphs in the background, so that no write waits for one.
+//! Builds the indexes' segments in the background, so that no write waits for one.
 
 use std::{
+    cell::Cell,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -9,7 +10,7 @@ use std::{
 };
 
 use super::{Shared, Snapshot};
-use crate::{index::Graph, store::GraphFiles};
+use crate::index::{Graph, Vector};
 
 pub(super) struct Indexer {
     stopping: Arc<AtomicBool>,
@@ -18,9 +19,9 @@ pub(super) struct Indexer {
 }
 
 impl Indexer {
-    /// Returns once the saved graphs are in use.
+    /// Returns once the saved segments are in use.
     pub fn start(shared: Arc<Shared>) -> Self {
-        shared.namespaces.load().values().for_each(|snapshot| Self::load_saved(snapshot, &shared.graphs));
+        shared.namespaces.load().values().for_each(|snapshot| Self::load_saved(snapshot, &shared));
         let stopping = Arc::new(AtomicBool::new(false));
         let stop = Arc::clone(&stopping);
         let thread = thread::spawn(move || {
@@ -35,17 +36,20 @@ impl Indexer {
     }
 
     /// For a snapshot that is not published yet.
-    pub fn load_saved(snapshot: &Snapshot, files: &GraphFiles) {
-        while snapshot.entities.vectors().seal_next(|_, digest| files.load(digest)) {}
+    pub fn load_saved(snapshot: &Snapshot, shared: &Shared) {
+        while snapshot.seal_next_graph(|_, digest| shared.graphs.load(digest)) {}
+        snapshot.documents.keywords().load_saved(|digest| shared.keywords.load(digest));
     }
 
-    /// Removes the saved graphs that no namespace searches.
+    /// Removes the saved segments that no namespace searches.
     pub fn remove_unused(shared: &Shared) {
         let snapshots = shared.namespaces.load();
-        shared
-            .graphs
-            .keep_only(snapshots.values().flat_map(|snapshot| snapshot.entities.vectors().digests()))
-            .unwrap_or_else(warn);
+        let graphs = snapshots
+            .values()
+            .flat_map(|snapshot| [snapshot.entities.vectors().digests(), snapshot.documents.vectors().digests()]);
+        shared.graphs.keep_only(graphs.flatten()).unwrap_or_else(warn);
+        let keywords = snapshots.values().flat_map(|snapshot| snapshot.documents.keywords().digests());
+        shared.keywords.keep_only(keywords).unwrap_or_else(warn);
     }
 
     /// Has it look for work.
@@ -70,15 +74,29 @@ fn seal_one(shared: &Shared, keep_going: impl Fn() -> bool + Copy) -> bool {
             Graph::build(vectors, keep_going).inspect(|graph| files.save(digest, graph).unwrap_or_else(warn))
         })
     };
-    let indexes: Vec<_> =
-        shared.namespaces.load().values().map(|snapshot| snapshot.entities.vectors().clone()).collect();
-    let sealed = indexes.iter().any(|index| index.seal_next(supply));
-    if sealed && !indexes.iter().any(|index| index.is_building()) {
+    let saved = Cell::new(false);
+    let save = |digest, segment: &_| saved.set(shared.keywords.save(digest, segment).map_err(warn).is_ok());
+    let snapshots = shared.namespaces.load_full();
+    // Keywords go first: a search waits for them, but only goes slower for want of a graph.
+    let sealed_keywords = snapshots.values().any(|snapshot| snapshot.documents.keywords().seal_next(save));
+    let sealed_graph = !sealed_keywords && snapshots.values().any(|snapshot| snapshot.seal_next_graph(supply));
+    if (sealed_graph || saved.get()) && !snapshots.values().any(|snapshot| snapshot.lacks_graphs()) {
         Indexer::remove_unused(shared);
     }
-    sealed
+    sealed_keywords || sealed_graph
+}
+
+impl Snapshot {
+    /// Whether some vectors are still searched exactly, for want of their graph.
+    pub fn lacks_graphs(&self) -> bool {
+        self.entities.vectors().is_building() || self.documents.vectors().is_building()
+    }
+
+    fn seal_next_graph(&self, supply: impl Fn(&[Vector], u128) -> Option<Graph>) -> bool {
+        self.entities.vectors().seal_next(&supply) || self.documents.vectors().seal_next(&supply)
+    }
 }
 
 fn warn(error: std::io::Error) {
-    tracing::warn!("cannot update the saved search graphs, so a restart will build them again: {error}");
+    tracing::warn!("cannot update the saved indexes, so a restart will build them again: {error}");
 }

@@ -3,6 +3,7 @@
 //! A write is drafted against a snapshot and embedded by its caller. The writer then makes it
 //! durable and swaps the new snapshot in. No reader ever waits for either.
 
+mod documents;
 mod draft;
 mod entities;
 mod error;
@@ -23,6 +24,7 @@ use arc_swap::ArcSwap;
 use quick_cache::sync::Cache;
 use tokio::sync::watch;
 
+pub use documents::Documents;
 pub use draft::{Draft, Import};
 pub use entities::Entities;
 pub use error::{MemoryError, Refusal};
@@ -37,7 +39,7 @@ pub use snapshot::Snapshot;
 use crate::{
     encoder::Encoder,
     index::Map,
-    store::{self, GraphFiles, Log, StoreError},
+    store::{self, GraphFiles, KeywordFiles, Log, StoreError},
 };
 use proposal::{Embeddings, Proposal};
 use writer::{Outcome, Write, Writer};
@@ -71,6 +73,7 @@ struct Shared {
     published: watch::Sender<()>,
     log: Log,
     graphs: GraphFiles,
+    keywords: KeywordFiles,
 }
 
 impl Shared {
@@ -96,6 +99,7 @@ impl Memory {
             published: watch::Sender::new(()),
             log,
             graphs: GraphFiles::in_data_folder(folder),
+            keywords: KeywordFiles::in_data_folder(folder),
         });
         Ok(Self { writer: Writer::start(Arc::clone(&shared)), shared, encoder })
     }
@@ -174,6 +178,11 @@ impl Memory {
     /// Erases an entity from every revision, and from the disk.
     pub async fn purge(&self, namespace: &str, entity: String) -> Result<Arc<Snapshot>, MemoryError> {
         self.writer.rewrite(namespace, Box::new(move |present| rewrite::purged(present, &entity))).await
+    }
+
+    /// Erases a document from every revision, and from the disk.
+    pub async fn purge_document(&self, namespace: &str, id: String) -> Result<Arc<Snapshot>, MemoryError> {
+        self.writer.rewrite(namespace, Box::new(move |present| rewrite::without_document(present, id))).await
     }
 
     /// Erases a namespace, with its history.

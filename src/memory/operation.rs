@@ -1,15 +1,23 @@
 //! What a write may ask for. Things are named by reference: an id, a name or an alias.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use crate::store::Labels;
+use crate::store::{Document, Labels};
 
-/// Something to put. Empty fields are left as they are.
+/// Something to put. An entity or a relation keeps the fields that are left empty.
 #[derive(Debug, Clone, Serialize)]
 pub enum Record {
     Entity(Labels),
-    Relation { labels: Labels, single_valued: Option<bool>, literal: Option<bool> },
+    Relation {
+        labels: Labels,
+        single_valued: Option<bool>,
+        literal: Option<bool>,
+    },
     Fact(Fact),
+    /// With a blank vector.
+    Document(Arc<Document>),
 }
 
 impl Record {
@@ -40,7 +48,14 @@ pub enum Operation {
     Replace { subject: String, relation: String, objects: Vec<String> },
     DeleteFacts(Filter),
     DeleteEntity(String),
+    DeleteDocument(String),
     RemoveLabels { from: Thing, aliases: Vec<String>, description: bool },
+}
+
+impl Operation {
+    pub(super) fn deleted_document(&self) -> Option<&str> {
+        if let Self::DeleteDocument(id) = self { Some(id) } else { None }
+    }
 }
 
 /// A reference, and what kind of thing it means.

@@ -9,10 +9,10 @@ use super::{Draft, MemoryError, Plan, Snapshot};
 use crate::{
     encoder::{Encoder, EncoderError},
     index::Vector,
-    store::{Change, Commit, CommitKind, Entity, EntityId, Relation, RelationId},
+    store::{Change, Commit, CommitKind, Document, Entity, EntityId, Relation, RelationId},
 };
 
-/// What a write did, on balance. The first four count facts.
+/// What a write did, on balance. The first four count facts and documents.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tally {
     pub added: u64,
@@ -32,7 +32,7 @@ pub(super) struct Embeddings(HashMap<String, Vector>);
 impl Embeddings {
     pub async fn extend(&mut self, encoder: &Encoder, mut texts: Vec<String>) -> Result<(), EncoderError> {
         texts.retain(|text| !self.0.contains_key(text));
-        let vectors = encoder.encode(texts.clone(), |encoded| Vector::new(&encoded.sentence())).await?;
+        let vectors = encoder.embed(texts.clone(), |values| Vector::new(&values)).await?;
         self.0.extend(texts.into_iter().zip(vectors));
         Ok(())
     }
@@ -42,7 +42,7 @@ impl Embeddings {
 pub(super) struct Proposal {
     pub base: Arc<Snapshot>,
     kind: CommitKind,
-    changes: Vec<Change>,
+    pub changes: Vec<Change>,
     pub tally: Tally,
     /// The texts whose vectors are lacking, each once.
     unembedded: Vec<String>,
@@ -60,14 +60,16 @@ impl Proposal {
     pub fn draft(base: Arc<Snapshot>, plan: &Plan) -> Result<Self, MemoryError> {
         let mut draft = Draft::new(&base);
         plan(&mut draft)?;
-        let Draft { state, undo, asserted, kind } = draft;
+        let Draft { state, undo, asserted, asserted_documents, kind } = draft;
         let (mut entities, mut relations, mut facts, mut claims) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut documents = asserted_documents.clone();
         for change in undo {
             match change {
                 Change::Entity(id, _) => entities.push(id),
                 Change::Relation(id, _) => relations.push(id),
                 Change::Fact(fact, before) => facts.push((fact, before)),
                 Change::Claim(key, _) => claims.push(key),
+                Change::Document(id, _) => documents.push(id),
             }
         }
 
@@ -103,6 +105,10 @@ impl Proposal {
         {
             proposal.changes.push(Change::Claim(key.clone(), state.claims.get(&key).cloned()));
         }
+        let asserted_documents: HashSet<_> = asserted_documents.into_iter().collect();
+        for id in documents.into_iter().sorted_unstable().dedup() {
+            proposal.note_document(state.documents.get(&id), asserted_documents.contains(&id), id);
+        }
         for id in relations.into_iter().sorted_unstable().dedup() {
             proposal.note_relation(id, state.relations.get(id));
         }
@@ -112,7 +118,7 @@ impl Proposal {
         }
         proposal.changes.sort_by_key(|change| match change {
             Change::Entity(_, Some(_)) | Change::Relation(_, Some(_)) => 0,
-            Change::Fact(..) | Change::Claim(..) => 1,
+            Change::Fact(..) | Change::Claim(..) | Change::Document(..) => 1,
             Change::Entity(_, None) | Change::Relation(_, None) => 2,
         });
         proposal.unembedded.sort_unstable();
@@ -139,6 +145,9 @@ impl Proposal {
                 Change::Relation(_, Some(relation)) if relation.vectors.is_empty() => {
                     Arc::make_mut(relation).vectors =
                         relation.texts().iter().map(|text| embeddings.0[text].clone()).collect();
+                }
+                Change::Document(_, Some(document)) if document.vector.is_blank() => {
+                    Arc::make_mut(document).vector = embeddings.0[&document.lead()].clone();
                 }
                 _ => {}
             }
@@ -172,6 +181,27 @@ impl Proposal {
             }
         }
         self.changes.push(Change::Entity(id, after));
+    }
+
+    fn note_document(&mut self, after: Option<&Arc<Document>>, was_put: bool, id: Arc<str>) {
+        let before = self.base.documents.get(&id);
+        if before.map(|document| document.stated()) == after.map(|document| document.stated()) {
+            self.tally.unchanged += u64::from(was_put && after.is_some());
+            return;
+        }
+        *match (before, after) {
+            (None, _) => &mut self.tally.added,
+            (_, None) => &mut self.tally.removed,
+            _ => &mut self.tally.updated,
+        } += 1;
+        let mut after = after.cloned();
+        if let Some(document) = after.as_mut().filter(|document| document.vector.is_blank()) {
+            match before.filter(|before| before.lead() == document.lead()) {
+                Some(before) => Arc::make_mut(document).vector = before.vector.clone(),
+                None => self.unembedded.push(document.lead()),
+            }
+        }
+        self.changes.push(Change::Document(id, after));
     }
 
     fn note_relation(&mut self, id: RelationId, after: Option<&Arc<Relation>>) {

@@ -1,9 +1,11 @@
 //! Histories with something left out. Each function gives the commits that are to replace a namespace's own.
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::{MemoryError, Refusal, Snapshot, snapshot::the_only};
+use super::{MemoryError, Plan, Refusal, Snapshot, proposal::Proposal, snapshot::the_only};
 use crate::{
     store::{Change, Commit, CommitKind, EntityId, RelationId},
     text::fold,
@@ -15,12 +17,13 @@ pub fn compacted(memory: &Snapshot, revision: u64) -> Result<Vec<Commit>, Memory
     let then = memory.at(revision)?;
 
     // A fact keeps its last change. What facts refer to keeps its first, so as to come before them.
-    let (mut facts, mut claims) = (HashSet::default(), HashSet::default());
+    let (mut facts, mut claims, mut documents) = (HashSet::default(), HashSet::default(), HashSet::default());
     let mut commits = Vec::new();
     for entry in then.journal.entries().rev() {
         let changes = entry.commit.changes.iter().filter(|change| match change {
             Change::Fact(fact, provenance) => facts.insert(*fact) && provenance.is_some(),
             Change::Claim(key, claim) => claims.insert(key) && claim.is_some(),
+            Change::Document(id, document) => documents.insert(id) && document.is_some(),
             Change::Entity(..) | Change::Relation(..) => true,
         });
         commits.push(Commit { changes: changes.cloned().collect(), ..entry.commit });
@@ -36,7 +39,7 @@ pub fn compacted(memory: &Snapshot, revision: u64) -> Result<Vec<Commit>, Memory
                 Change::Relation(id, relation) => {
                     *relation = then.relations.get(*id).filter(|_| relations.insert(*id)).cloned()
                 }
-                Change::Fact(..) | Change::Claim(..) => {}
+                Change::Fact(..) | Change::Claim(..) | Change::Document(..) => {}
             }
             !change.is_removal()
         });
@@ -83,6 +86,23 @@ pub fn purged(memory: &Snapshot, reference: &str) -> Result<Vec<Commit>, MemoryE
     // Removing the highest number keeps it from being given out again.
     let last = ending.into_iter().chain(erased.into_iter().max()).unique().map(|id| Change::Entity(id, None));
     commits.push(Commit::new(memory.revision() + 1, CommitKind::Purge, last.collect()));
+    Ok(commits)
+}
+
+/// Leaves out every version of a document. The facts that cite it end now, as when it is deleted.
+pub fn without_document(memory: &Snapshot, id: String) -> Result<Vec<Commit>, MemoryError> {
+    memory.document_history(&id)?;
+    let deleted = id.clone();
+    let deletion: Plan = Arc::new(move |draft| {
+        draft.remove_documents([deleted.as_str()]);
+        Ok(())
+    });
+    let changes = Proposal::draft(Arc::new(memory.clone()), &deletion)?.changes;
+    let commits = memory.journal.entries().map(|entry| entry.commit.clone());
+    let mut commits = commits.chain([Commit::new(memory.revision() + 1, CommitKind::Purge, changes)]).collect_vec();
+    for commit in &mut commits {
+        commit.changes.retain(|change| !matches!(change, Change::Document(other, _) if **other == id));
+    }
     Ok(commits)
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use ordered_float::OrderedFloat;
 
-use super::{Entities, Entry, Facts, Filter, Journal, MemoryError, Pattern, Refusal, Relations};
+use super::{Documents, Entities, Entry, Facts, Filter, Journal, MemoryError, Pattern, Refusal, Relations};
 use crate::{
     store::{Change, Claim, ClaimKey, Commit, Entity, EntityId, Labels, Relation, RelationId},
     text::fold,
@@ -20,6 +20,7 @@ pub struct Snapshot {
     pub entities: Entities,
     pub relations: Relations,
     pub facts: Facts,
+    pub documents: Documents,
     pub journal: Journal,
     /// What each sync last said.
     pub(super) claims: imbl::OrdMap<ClaimKey, Arc<Claim>>,
@@ -111,6 +112,7 @@ impl Snapshot {
             Change::Entity(id, entity) => Change::Entity(id, self.entities.set(id, entity)),
             Change::Relation(id, relation) => Change::Relation(id, self.relations.set(id, relation)),
             Change::Fact(fact, provenance) => Change::Fact(fact, self.facts.set(fact, provenance)),
+            Change::Document(id, document) => Change::Document(id.clone(), self.documents.set(id, document)),
             Change::Claim(key, Some(claim)) => Change::Claim(key.clone(), self.claims.insert(key, claim)),
             Change::Claim(key, None) => Change::Claim(key.clone(), self.claims.remove(&key)),
         }

@@ -94,7 +94,7 @@ fn rewrite(shared: &Shared, namespace: String, commits: Rewrite) -> Result<Arc<S
     let mut next = Snapshot { rewrites: present.rewrites + 1, ..Snapshot::default() };
     commits(&present)?.into_iter().for_each(|commit| next.apply(commit));
     shared.log.rewrite(&namespace, next.journal.entries().map(|entry| &entry.commit))?;
-    Indexer::load_saved(&next, &shared.graphs);
+    Indexer::load_saved(&next, shared);
     let next = Arc::new(next);
     shared.publish(shared.namespaces.load().update(namespace, Arc::clone(&next)));
     shared.past.clear();

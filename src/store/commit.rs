@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Claim, ClaimKey, Entity, EntityId, Provenance, Relation, RelationId, Triple};
+use super::{Claim, ClaimKey, Document, Entity, EntityId, Provenance, Relation, RelationId, Triple};
 
 /// Takes a namespace from one revision to the next.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub enum CommitKind {
     Write,
     /// It and those before it keep only what still stood at it.
     Compacted,
-    /// An entity was erased from the commits before it.
+    /// An entity or a document was erased from the commits before it.
     Purge,
     /// The commits before it were erased.
     Drop,
@@ -48,11 +48,19 @@ pub enum Change {
     Relation(RelationId, Option<Arc<Relation>>),
     Fact(Triple, Option<Arc<Provenance>>),
     Claim(ClaimKey, Option<Arc<Claim>>),
+    Document(Arc<str>, Option<Arc<Document>>),
 }
 
 impl Change {
     pub fn is_removal(&self) -> bool {
-        matches!(self, Self::Entity(_, None) | Self::Relation(_, None) | Self::Fact(_, None) | Self::Claim(_, None))
+        matches!(
+            self,
+            Self::Entity(_, None)
+                | Self::Relation(_, None)
+                | Self::Fact(_, None)
+                | Self::Claim(_, None)
+                | Self::Document(_, None)
+        )
     }
 
     /// Whether a client could tell it from the state that it replaced.

@@ -1,10 +1,13 @@
 //! The things that a memory holds. Their fields, in order, are the stored format.
 
-use std::{iter::once, sync::Arc};
+use std::{collections::BTreeMap, iter::once, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{index::Vector, text::spell_out};
+use crate::{
+    index::{Vector, Worded},
+    text::{opening, spell_out},
+};
 
 /// An entity's number within its namespace. Never reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -105,6 +108,47 @@ impl Relation {
     }
 }
 
+pub type Metadata = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub id: Arc<str>,
+    pub title: String,
+    pub text: Arc<str>,
+    pub metadata: Metadata,
+    /// The embedding of [`Self::lead`].
+    pub vector: Vector,
+}
+
+impl Document {
+    const TITLE_BYTES: usize = 256;
+    /// About a hundred tokens. Keywords find the rest.
+    const LEAD_BYTES: usize = 512;
+
+    /// What the encoder reads of it: the title, and the start of the text.
+    pub fn lead(&self) -> String {
+        let title = opening(&self.title, Self::TITLE_BYTES);
+        format!("{title}\n{}", opening(self.text.trim_start(), Self::LEAD_BYTES - title.len()))
+    }
+
+    /// Whether it has each of these keys, with that value.
+    pub fn has(&self, wanted: &Metadata) -> bool {
+        wanted.iter().all(|(key, value)| self.metadata.get(key) == Some(value))
+    }
+
+    /// What a client put.
+    pub fn stated(&self) -> (&str, &str, &Metadata) {
+        (&self.title, &self.text, &self.metadata)
+    }
+}
+
+impl Worded for Document {
+    /// The title counts twice.
+    fn wording(&self) -> String {
+        [&self.title, &self.title, &*self.text].join("\n")
+    }
+}
+
 /// Where a fact came from.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Provenance {
@@ -125,7 +169,7 @@ pub enum Origin {
     Correction,
 }
 
-/// A sync's name, and a hash of how it refers to a head pair, an entity or a relation.
+/// A sync's name, and a hash of how it refers to a head pair, an entity, a relation or a document.
 pub type ClaimKey = (Arc<str>, u128);
 
 /// What a sync last said of one thing. It holds hashes in place of names, so that no purge need look here.

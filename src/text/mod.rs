@@ -3,7 +3,8 @@
 mod names;
 mod sentences;
 mod words;
+mod wrapping;
 
 pub use names::{fold, fold_relation, spell_out};
-pub use sentences::sentences;
-pub use words::{Word, run_together, stem, words};
+pub use sentences::{opening, sentences};
+pub use words::{Word, run_together, stem, terms, words};

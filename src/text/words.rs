@@ -60,6 +60,16 @@ pub fn stem(key: &str) -> String {
     Stemmer::create(Algorithm::English).stem(key).into_owned()
 }
 
+/// What keyword search matches: each word's stem, and in unspaced scripts each two neighbouring characters too.
+pub fn terms(text: &str) -> Vec<String> {
+    let words = words(text);
+    let are_paired = |pair: &&[Word]| {
+        pair[0].span.end == pair[1].span.start && pair.iter().all(|word| word.key.starts_with(is_unspaced))
+    };
+    let pairs = words.windows(2).filter(are_paired).map(run_together);
+    words.iter().map(|word| stem(&word.key)).chain(pairs).collect()
+}
+
 /// Whether a sign beside this character belongs to the word on its other side.
 fn is_apart(neighbour: Option<char>) -> bool {
     neighbour.is_none_or(|c| c.is_whitespace() || "(),.?!".contains(c))
@@ -86,7 +96,7 @@ fn without_stroke(letter: char) -> char {
 }
 
 /// Thai to Khmer, Chinese, Japanese, and Korean, whose particles join the name before them.
-fn is_unspaced(c: char) -> bool {
+pub(super) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1100}'..='\u{11ff}'
         | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}'
         | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::vocabulary::{self as words, id, local_name};
 use crate::{
-    api::{Entity, Fact, Record, Relation},
+    api::{Document, Entity, Fact, Record, Relation},
     formats::{FormatError, Place, Reader, input},
 };
 
@@ -50,6 +50,14 @@ pub fn read(reader: &mut Reader, file: Place, text: impl BufRead) -> Result<(), 
             })?;
             if triple.subject.is_blank_node() || triple.object.is_blank_node() {
                 with_blanks.push((place.clone(), triple));
+            } else if triple.predicate == words::DOCUMENT {
+                let document = serde_json::from_str::<Document>(&self::text(&triple.object));
+                reader.put(
+                    &place,
+                    document.map_err(|cause| {
+                        place.fault(format_args!("the document is damaged: {cause}. Export it again"))
+                    })?,
+                );
             } else {
                 put(reader, &place, Term::from(triple.subject), triple.predicate.as_ref(), triple.object);
             }

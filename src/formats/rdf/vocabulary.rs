@@ -15,6 +15,8 @@ pub const LITERAL_VALUED: NamedNodeRef = NamedNodeRef::new_unchecked("http://www
 pub const ENTITY_VALUED: NamedNodeRef = NamedNodeRef::new_unchecked("http://www.w3.org/2002/07/owl#ObjectProperty");
 /// Of a reified statement.
 pub const SOURCE: NamedNodeRef = NamedNodeRef::new_unchecked("urn:factmem:source");
+/// Its object is a whole document, as JSON.
+pub const DOCUMENT: NamedNodeRef = NamedNodeRef::new_unchecked("urn:factmem:document");
 
 pub const ENTITY: &str = "urn:factmem:entity:";
 pub const RELATION: &str = "urn:factmem:relation:";

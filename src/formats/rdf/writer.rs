@@ -107,6 +107,10 @@ impl<W: Write> Writer for RdfWriter<W> {
                 self.labels(&self.entity_iri(&id), name, aliases, description)
             }
             Some(Kind::Fact(fact)) => self.fact(fact),
+            Some(Kind::Document(document)) => {
+                let node = wrapped("urn:factmem:document:", &document.id);
+                self.triple(&node, words::DOCUMENT, &Literal::from(serde_json::to_string(&document)?))
+            }
             None => Ok(()),
         }
     }

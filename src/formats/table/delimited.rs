@@ -28,6 +28,23 @@ pub fn read_delimited(
     super::read(reader, &file, rows(&file, Cursor::new(sample).chain(text), delimiter))
 }
 
+/// Whether the start of a text is a table, and not prose: most lines have the same number of cells, and end in no full stop.
+pub fn is_tabular(sample: &[u8]) -> bool {
+    let lines = sample.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let lines = lines.take(SAMPLED_ROWS).collect_vec();
+    let is_regular = |&delimiter: &u8| {
+        let rows = parser(sample, delimiter).into_byte_records().take(SAMPLED_ROWS).count();
+        3 * regularity(sample, delimiter) >= 2 * rows.max(2 - usize::from(delimiter == b'\t'))
+    };
+    let header = lines.iter().find(|line| line.iter().any(|byte| DELIMITERS.contains(byte)));
+    let is_header = |line: &&&[u8]| {
+        line.contains(&b'\t')
+            || !line.ends_with(b".")
+                && line.split(|&byte| byte == b' ').count() <= 3 * line.split(|byte| DELIMITERS.contains(byte)).count()
+    };
+    header.filter(is_header).is_some() && DELIMITERS.iter().any(is_regular)
+}
+
 fn parser<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
     ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text)
 }

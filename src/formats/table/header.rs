@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Row, triples, wide};
+use super::{Row, documents, triples, wide};
 use crate::{
     formats::{FormatError, ReadOptions},
     text::fold_relation,
@@ -62,6 +62,9 @@ const USUAL: [&[&str]; 3] = [
 ];
 /// Under one of these the rows are surely triples, whatever other columns there are.
 const SURE_RELATIONS: [&str; 5] = ["relation", "predicate", "relationship", "relationtype", "relationshiptype"];
+const TEXTS: [&str; 4] = ["text", "body", "content", "contents"];
+const TITLES: [&str; 5] = ["title", "headline", "heading", "subject", "name"];
+const DOCUMENT_IDS: [&str; 7] = ["id", "docid", "documentid", "slug", "url", "path", "filename"];
 const FLAGS: [&str; 3] = ["--subject", "--relation", "--object"];
 
 pub struct Header {
@@ -73,6 +76,7 @@ pub struct Header {
 pub enum Layout {
     Triples(triples::Columns),
     Wide(wide::Columns),
+    Documents(documents::Columns),
 }
 
 impl Header {
@@ -96,6 +100,9 @@ impl Header {
         };
         let header =
             Self { row: header, has_row_numbers: rows.first().is_some_and(|row| matches!(row.text(0), "0" | "1")) };
+        if let Some(columns) = header.documents(options)?.filter(|_| flags == [&None; 3]) {
+            return Ok((header, Layout::Documents(columns)));
+        }
         let layout = match header.triples(flags)?.filter(|_| options.id.is_none()) {
             Some(columns) => {
                 Layout::Triples(header.confirm_triples(columns, flags != [&None; 3] || options.no_header)?)
@@ -175,17 +182,35 @@ impl Header {
         Ok(triples::Columns { parts, source })
     }
 
+    /// A table that names its rows, or their relations, holds documents only if `--text` says so.
+    fn documents(&self, options: &ReadOptions) -> Result<Option<documents::Columns>, FormatError> {
+        let chosen = |flag, name: &Option<String>| name.as_ref().map(|name| self.chosen(flag, name)).transpose();
+        let usual = || self.find(&TEXTS).filter(|_| self.find(&["name"]).or(self.find(&SURE_RELATIONS)).is_none());
+        let Some(text) = chosen("--text", &options.text)?.or_else(usual) else { return Ok(None) };
+        let title = self.find(&TITLES).filter(|&title| title != text);
+        let id = chosen("--id", &options.id)?.or_else(|| self.find(&DOCUMENT_IDS)).or(title).ok_or_else(|| {
+            self.row.place.fault("each row is a document, but has no id. Add an \"id\" column, or choose one with --id")
+        })?;
+        self.refuse_repeated_names()?;
+        Ok(Some(documents::Columns { id, title, text }))
+    }
+
+    fn refuse_repeated_names(&self) -> Result<(), FormatError> {
+        let twice =
+            self.row.filled().map(|column| self.row.text(column)).duplicates_by(|name| fold_relation(name)).next();
+        twice.map_or(Ok(()), |twice| {
+            Err(self
+                .row
+                .place
+                .fault(format_args!("two columns are named {twice:?}. Rename one, or join them and pass --split")))
+        })
+    }
+
     fn wide(&self, id: Option<&str>, rows: &[Row]) -> Result<wide::Columns, FormatError> {
         let (header, filled) = (&self.row, self.row.filled().collect_vec());
         let (id, name) =
             (id.map(|id| self.chosen("--id", id)).transpose()?.or_else(|| self.find(&["id"])), self.find(&["name"]));
-        if let Some(twice) =
-            filled.iter().map(|&column| header.text(column)).duplicates_by(|name| fold_relation(name)).next()
-        {
-            return Err(header
-                .place
-                .fault(format_args!("two columns are named {twice:?}. Rename one, or join them and pass --split")));
-        }
+        self.refuse_repeated_names()?;
         match filled[..] {
             _ if id.or(name).is_some() => {}
             [_] => {

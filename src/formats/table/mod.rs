@@ -1,7 +1,8 @@
-//! Tables, from delimited text or a workbook: triples, or wide with a row for each entity.
+//! Tables, from delimited text or a workbook: a fact, an entity or a document in each row.
 
 mod cell;
 mod delimited;
+mod documents;
 mod header;
 mod property;
 mod triples;
@@ -12,7 +13,7 @@ mod writer;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-pub use delimited::read_delimited;
+pub use delimited::{is_tabular, read_delimited};
 pub use workbook::read_workbook;
 pub use writer::TableWriter;
 
@@ -87,6 +88,7 @@ fn read(
     let rows = rows.map(|row| row.and_then(|row| header.check(row)));
     match layout {
         Layout::Triples(columns) => triples::read(reader, &columns, rows),
+        Layout::Documents(columns) => documents::read(reader, &header, &columns, rows),
         Layout::Wide(columns) => wide::read(reader, &header, &columns, rows),
     }
 }

@@ -1,9 +1,11 @@
-//! The rows by which a table of triples says what is not a fact: names, aliases and flags.
+//! The rows by which a table of triples says what is not a fact: names, aliases, flags and documents.
 
-use crate::api::{Entity, Record, Relation};
+use crate::api::{Document, Entity, Record, Relation};
 
 /// Starts the relation cell of such a row.
 pub const PREFIX: &str = "factmem:";
+/// Its value is the whole document, as JSON.
+pub const DOCUMENT: &str = "document";
 
 /// The record that a row stands for. `None` if there is no such property, or no such value of it.
 pub fn record(id: &str, property: &str, value: &str) -> Option<Record> {
@@ -19,6 +21,7 @@ pub fn record(id: &str, property: &str, value: &str) -> Option<Record> {
         "relation-description" => relation.description = value.into(),
         "relation-single-valued" => relation.single_valued = Some(flag()?),
         "relation-literal" => relation.literal = Some(flag()?),
+        DOCUMENT => return serde_json::from_str::<Document>(value).ok().map(Record::from),
         _ => return None,
     }
     Some(if property.starts_with("relation-") { relation.into() } else { entity.into() })

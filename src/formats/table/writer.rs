@@ -124,6 +124,9 @@ impl<W: Write> Writer for TableWriter<W> {
             Some(Kind::Entity(entity)) => self.entity(entity),
             Some(Kind::Relation(relation)) => self.relation(relation),
             Some(Kind::Fact(fact)) => self.fact(fact),
+            Some(Kind::Document(document)) => {
+                self.properties(&document.id, &[(property::DOCUMENT, &serde_json::to_string(document)?)])
+            }
             None => Ok(()),
         }
     }

@@ -1,5 +1,6 @@
 //! Puts records whose order means nothing.
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use super::Draft;
@@ -46,6 +47,7 @@ impl Draft {
         }
 
         let refused = |index| move |refusal| MemoryError::Refused { index, refusal };
+        refuse_shared_ids(records, &others)?;
         others.into_iter().try_for_each(|index| self.put(&records[index]).map_err(refused(index)))?;
         let mut resolved = Vec::with_capacity(facts.len());
         for index in facts {
@@ -80,7 +82,24 @@ impl Draft {
         match record {
             Record::Entity(labels) => matches!(entities.meant_by(labels), Ok(None)),
             Record::Relation { labels, .. } => matches!(relations.meant_by(labels), Ok(None)),
-            Record::Fact(_) => false,
+            Record::Fact(_) | Record::Document(_) => false,
         }
     }
+}
+
+/// The later of two documents would silently replace the earlier.
+fn refuse_shared_ids(records: &[Record], chosen: &[usize]) -> Result<(), MemoryError> {
+    let mut seen = HashMap::default();
+    for &index in chosen {
+        if let Record::Document(document) = &records[index]
+            && let Some((earlier, other)) = seen.insert(&document.id, (index, document))
+            && other != document
+        {
+            return Err(MemoryError::Refused {
+                index,
+                refusal: Refusal::SharedId { id: document.id.to_string(), earlier },
+            });
+        }
+    }
+    Ok(())
 }

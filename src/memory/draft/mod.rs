@@ -1,11 +1,15 @@
 //! Carries out operations on a private copy of a snapshot. The rules of writing are all here.
 
+mod documents;
 mod import;
 mod merge;
 mod swap;
 mod sync;
 
-use std::sync::Arc;
+use std::{
+    iter::{from_fn, once},
+    sync::Arc,
+};
 
 use itertools::Itertools;
 
@@ -25,12 +29,19 @@ pub struct Draft {
     pub(super) undo: Vec<Change>,
     /// The facts that were put.
     pub(super) asserted: Vec<Triple>,
+    pub(super) asserted_documents: Vec<Arc<str>>,
     pub(super) kind: CommitKind,
 }
 
 impl Draft {
     pub(super) fn new(base: &Snapshot) -> Self {
-        Self { state: base.clone(), undo: Vec::new(), asserted: Vec::new(), kind: CommitKind::Write }
+        Self {
+            state: base.clone(),
+            undo: Vec::new(),
+            asserted: Vec::new(),
+            asserted_documents: Vec::new(),
+            kind: CommitKind::Write,
+        }
     }
 
     /// Fails unless the namespace is at the `expected` revision.
@@ -43,10 +54,15 @@ impl Draft {
 
     /// Applies operations in order.
     pub fn write(&mut self, operations: &[Operation]) -> Result<(), MemoryError> {
-        let mut numbered = operations.iter().enumerate();
-        numbered.try_for_each(|(index, operation)| {
-            self.operate(operation).map_err(|refusal| MemoryError::Refused { index, refusal })
-        })
+        let mut numbered = operations.iter().enumerate().peekable();
+        while let Some((index, operation)) = numbered.next() {
+            let deletion = || numbered.next_if_map(|next| next.1.deleted_document().ok_or(next));
+            match operation.deleted_document() {
+                Some(first) => self.remove_documents(once(first).chain(from_fn(deletion))),
+                None => self.operate(operation).map_err(|refusal| MemoryError::Refused { index, refusal })?,
+            }
+        }
+        Ok(())
     }
 
     /// Takes back every revision after this one.
@@ -71,6 +87,7 @@ impl Draft {
                     self.change(Change::Entity(entity, None));
                 }
             }
+            Operation::DeleteDocument(id) => self.remove_documents([id.as_str()]),
             Operation::RemoveLabels { from, aliases, description } => {
                 self.remove_labels(from, aliases, *description)?
             }
@@ -104,6 +121,10 @@ impl Draft {
             Record::Entity(labels) => self.put_entity(labels),
             Record::Relation { labels, single_valued, literal } => self.put_relation(labels, *single_valued, *literal),
             Record::Fact(fact) => self.triple(fact).map(|triple| self.put_fact(triple, &fact.sources, None)),
+            Record::Document(document) => {
+                self.put_document(document);
+                Ok(())
+            }
         }
     }
 

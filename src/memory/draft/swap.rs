@@ -41,6 +41,7 @@ impl Draft {
             self.change(Change::Fact(fact, Some(Arc::clone(provenance))));
             self.asserted.push(fact);
         }
+        new.documents.iter().for_each(|document| self.put_document(document));
 
         let facts: HashSet<Triple> = self.asserted.iter().copied().collect();
         let (entities, relations): (HashSet<_>, HashSet<_>) =
@@ -49,6 +50,10 @@ impl Draft {
             old.facts.iter().filter(|(fact, _)| !facts.contains(fact)).map(|(fact, _)| Change::Fact(fact, None)),
             old.entities.iter().filter(|(id, _)| !entities.contains(id)).map(|(id, _)| Change::Entity(id, None)),
             old.relations.iter().filter(|(id, _)| !relations.contains(id)).map(|(id, _)| Change::Relation(id, None)),
+            old.documents
+                .iter()
+                .filter(|document| new.documents.get(&document.id).is_none())
+                .map(|document| Change::Document(document.id.clone(), None)),
             old.claims.keys().map(|key| Change::Claim(key.clone(), None)),
         );
         gone.for_each(|change| self.change(change));

@@ -69,6 +69,7 @@ impl Draft {
             self.change(Change::Claim((Arc::clone(&source), key), Some(Arc::new(claim))));
         }
         self.restore_overwritten(rivals);
+        self.remove_dropped_documents(outdated.keys().copied().collect());
         self.remove_dropped_entities(outdated.values().filter_map(|claim| claim.entity).collect());
         Ok(())
     }
@@ -98,6 +99,9 @@ impl Draft {
             if revived.contains(&key) {
                 changed.insert(key, members);
             } else {
+                if let Record::Document(document) = &records[members[0]] {
+                    self.asserted_documents.push(Arc::clone(&document.id));
+                }
                 standing.extend(outdated.remove(&key).iter().flat_map(|claim| &claim.facts));
             }
         }
@@ -190,6 +194,16 @@ impl Draft {
         }
     }
 
+    /// Of the documents on these topics, removes those that no sync has any more.
+    fn remove_dropped_documents(&mut self, mut dropped: HashSet<u128>) {
+        let documents = self.state.documents.clone();
+        if !dropped.is_empty() && documents.count() > 0 {
+            self.state.claims.keys().for_each(|(_, topic)| _ = dropped.remove(topic));
+            let ids = documents.iter().map(|document| &*document.id);
+            self.remove_documents(ids.filter(|id| dropped.contains(&document_topic(id))));
+        }
+    }
+
     /// Of the entities whose records went, removes those that nobody says any more of.
     fn remove_dropped_entities(&mut self, mut dropped: HashSet<EntityId>) {
         if !dropped.is_empty() {
@@ -208,14 +222,19 @@ impl Draft {
     }
 }
 
-/// The same for all the records about one head pair, entity or relation.
+/// The same for all the records about one head pair, entity, relation or document.
 fn topic(record: &Record) -> u128 {
     let reference = |Labels { id, name, .. }: &Labels| if id.is_empty() { name } else { id }.trim().to_owned();
     hash(&match record {
         Record::Entity(labels) => [reference(labels), String::new()],
         Record::Relation { labels, .. } => [String::new(), reference(labels)],
         Record::Fact(fact) => [fact.subject.trim().into(), fold_relation(&fact.relation)],
+        Record::Document(document) => return document_topic(&document.id),
     })
+}
+
+fn document_topic(id: &str) -> u128 {
+    hash(&["", "", id])
 }
 
 /// Of what some records on one topic say, in any order.
@@ -235,7 +254,7 @@ fn hash(value: &impl serde::Serialize) -> u128 {
 fn texts(record: &Record) -> Vec<&String> {
     match record {
         Record::Entity(labels) => labels.aliases.iter().chain([&labels.description]).collect(),
-        Record::Relation { .. } => Vec::new(),
+        Record::Relation { .. } | Record::Document(_) => Vec::new(),
         Record::Fact(fact) => fact.sources.iter().collect(),
     }
 }
