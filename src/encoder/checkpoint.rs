@@ -7,23 +7,17 @@ use std::{
 };
 
 use burn::{
-    prelude::Device,
+    prelude::{Device, Module},
     store::{ModuleSnapshot, PyTorchToBurnAdapter, SafetensorsStore},
 };
 use tokenizers::{Tokenizer, TruncationParams};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{
-    EncoderError, download,
-    transformer::{Transformer, TransformerConfig},
-};
+use super::{EncoderError, classifier::Classifier, config::TransformerConfig, download, transformer::Transformer};
 
-/// Sentence encoders are trained on no more than this, and their makers cut texts here.
-const MAX_TOKENS: usize = 256;
-
-/// From the names of Hugging Face's `BertModel` to those of [`Transformer`], applied in order.
-const RENAMES: [(&str, &str); 9] = [
-    (r"^bert\.", ""),
+/// From Hugging Face's names to those of [`Transformer`] and [`Classifier`], applied in order.
+const RENAMES: [(&str, &str); 11] = [
+    (r"^(bert|roberta)\.", ""),
     (r"^embeddings\.(word|position|token_type)_embeddings", "${1}s"),
     (r"^embeddings\.LayerNorm", "norm"),
     (r"^encoder\.layer", "layers"),
@@ -32,6 +26,8 @@ const RENAMES: [(&str, &str); 9] = [
     (r"attention\.output\.LayerNorm", "attention_norm"),
     (r"(intermediate|output)\.dense", "$1"),
     (r"output\.LayerNorm", "output_norm"),
+    (r"^(pooler|classifier)\.dense", "pooler"),
+    (r"^classifier(\.out_proj)?", "labels"),
 ];
 
 /// A model's files on this machine.
@@ -39,15 +35,33 @@ pub struct Checkpoint {
     config: PathBuf,
     tokenizer: PathBuf,
     weights: PathBuf,
+    flag: &'static str,
+}
+
+/// A checkpoint's configuration and weights, as read.
+pub(super) struct Weights<'a> {
+    checkpoint: &'a Checkpoint,
+    config: TransformerConfig,
+    bytes: Vec<u8>,
 }
 
 impl Checkpoint {
-    /// `model` is a folder, or a name on Hugging Face whose files go into the usual cache.
-    pub async fn fetch(model: &str) -> Result<Self, EncoderError> {
+    /// `model` is a folder, or a name on Hugging Face whose files go into the usual cache. `flag` chose it.
+    pub async fn fetch(model: &str, flag: &'static str) -> Result<Self, EncoderError> {
+        let locate = async |file| {
+            let folder = Path::new(model);
+            if folder.is_dir() || folder.is_absolute() || model.starts_with('.') {
+                return Ok(folder.join(file));
+            }
+            let failed =
+                |cause: Box<_>| EncoderError::Download { model: model.into(), file, flag, cause: format!("{cause}") };
+            download::cached(model, file).await.map_err(failed)
+        };
         Ok(Self {
-            config: locate(model, "config.json").await?,
-            tokenizer: locate(model, "tokenizer.json").await?,
-            weights: locate(model, "model.safetensors").await?,
+            config: locate("config.json").await?,
+            tokenizer: locate("tokenizer.json").await?,
+            weights: locate("model.safetensors").await?,
+            flag,
         })
     }
 
@@ -56,42 +70,44 @@ impl Checkpoint {
         &self.tokenizer
     }
 
-    /// The model on the CPU, and a hash of its weights.
-    pub(super) fn transformer(&self) -> Result<(Transformer, u64), EncoderError> {
-        let config = fs::read(&self.config).map_err(fault_in(&self.config))?;
-        let config: TransformerConfig = serde_json::from_slice(&config).map_err(fault_in(&self.config))?;
-        let weights = fs::read(&self.weights).map_err(fault_in(&self.weights))?;
-        let fingerprint = xxh3_64(&weights);
-        let store = SafetensorsStore::from_bytes(Some(weights)).with_from_adapter(PyTorchToBurnAdapter);
-        let mut store = RENAMES.iter().fold(store, |store, &(from, to)| store.with_key_remapping(from, to));
-        let mut transformer = config.init(&Device::flex());
-        transformer.load_from(&mut store).map_err(fault_in(&self.weights))?;
-        Ok((transformer, fingerprint))
+    pub(super) fn weights(&self) -> Result<Weights<'_>, EncoderError> {
+        let config = fs::read(&self.config).map_err(self.fault_in(&self.config))?;
+        let config = serde_json::from_slice(&config).map_err(self.fault_in(&self.config))?;
+        Ok(Weights { checkpoint: self, config, bytes: fs::read(&self.weights).map_err(self.fault_in(&self.weights))? })
     }
 
-    pub(super) fn tokenizer(&self, config: &TransformerConfig) -> Result<Tokenizer, EncoderError> {
-        let mut tokenizer = Tokenizer::from_file(&self.tokenizer).map_err(fault_in(&self.tokenizer))?;
-        let max_length = MAX_TOKENS.min(config.max_position_embeddings);
-        tokenizer
-            .with_padding(None)
-            .with_truncation(Some(TruncationParams { max_length, ..Default::default() }))
-            .map_err(fault_in(&self.tokenizer))?;
+    /// With no `max_length` it cuts nothing, and reads the names of special tokens as plain text.
+    pub(super) fn tokenizer(&self, max_length: Option<usize>) -> Result<Tokenizer, EncoderError> {
+        let mut tokenizer = Tokenizer::from_file(&self.tokenizer).map_err(self.fault_in(&self.tokenizer))?;
+        let truncation = max_length.map(|max_length| TruncationParams { max_length, ..Default::default() });
+        tokenizer.with_padding(None).with_truncation(truncation).map_err(self.fault_in(&self.tokenizer))?;
+        tokenizer.set_encode_special_tokens(max_length.is_none());
         Ok(tokenizer)
     }
-}
 
-async fn locate(model: &str, file: &'static str) -> Result<PathBuf, EncoderError> {
-    let folder = Path::new(model);
-    if folder.is_dir() || folder.is_absolute() || model.starts_with('.') {
-        return Ok(folder.join(file));
+    fn fault_in<E: Display>(&self, path: &Path) -> impl Fn(E) -> EncoderError {
+        move |cause| EncoderError::Checkpoint { path: path.into(), flag: self.flag, cause: cause.to_string() }
     }
-    download::cached(model, file).await.map_err(|cause| EncoderError::Download {
-        model: model.into(),
-        file,
-        cause: cause.to_string(),
-    })
 }
 
-fn fault_in<E: Display>(path: &Path) -> impl Fn(E) -> EncoderError {
-    move |cause| EncoderError::Checkpoint { path: path.into(), cause: cause.to_string() }
+impl Weights<'_> {
+    pub fn fingerprint(&self) -> u64 {
+        xxh3_64(&self.bytes)
+    }
+
+    /// On the CPU.
+    pub fn transformer(&self) -> Result<Transformer, EncoderError> {
+        self.fill(self.config.clone().init(&Device::flex()))
+    }
+
+    pub fn classifier(&self) -> Result<Classifier, EncoderError> {
+        self.fill(Classifier::new(&self.config))
+    }
+
+    fn fill<M: Module>(&self, mut module: M) -> Result<M, EncoderError> {
+        let store = SafetensorsStore::from_bytes(Some(self.bytes.clone())).with_from_adapter(PyTorchToBurnAdapter);
+        let mut store = RENAMES.iter().fold(store, |store, &(from, to)| store.with_key_remapping(from, to));
+        module.load_from(&mut store).map_err(self.checkpoint.fault_in(&self.checkpoint.weights))?;
+        Ok(module)
+    }
 }

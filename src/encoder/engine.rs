@@ -68,7 +68,7 @@ impl Engine {
         }
     }
 
-    /// Returns `[tokens, width]`, row by row.
+    /// Returns the batch's output, row by row.
     pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut()) -> Result<Vec<f32>, EncoderError> {
         match self {
             Self::Fused(model) => Ok(model.forward(batch, between_layers)),

@@ -8,14 +8,14 @@ pub enum EncoderError {
     #[error(
         "cannot download {file} of the model {model}: {cause}\n\
          Get config.json, tokenizer.json and model.safetensors from https://huggingface.co/{model}, \
-         put them in one folder, and pass it with --encoder FOLDER"
+         put them in one folder, and pass it with {flag} FOLDER"
     )]
-    Download { model: String, file: &'static str, cause: String },
+    Download { model: String, file: &'static str, flag: &'static str, cause: String },
     #[error(
-        "cannot load {path}: {cause}. The encoder must be a BERT-family model, with whole copies \
+        "cannot load {path}: {cause}. {flag} must name a BERT-family model of its kind, with whole copies \
          of config.json, tokenizer.json and model.safetensors"
     )]
-    Checkpoint { path: PathBuf, cause: String },
+    Checkpoint { path: PathBuf, flag: &'static str, cause: String },
     #[error("no GPU was found. Install its Vulkan, Metal or DirectX 12 driver, or pass --device cpu")]
     NoGpu,
     #[error("the encoder failed: {0}")]

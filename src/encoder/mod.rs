@@ -1,10 +1,14 @@
-//! The frozen text encoder: checkpoint, tokenizer, transformer, devices and the batch queue.
+//! The frozen models: checkpoint, tokenizer, transformer, devices and the batch queue.
 
 mod checkpoint;
+mod classifier;
+mod config;
+mod cross_encoder;
 mod download;
 mod engine;
 mod error;
 mod fused;
+mod padding;
 mod queue;
 mod tokens;
 mod transformer;
@@ -12,16 +16,22 @@ mod transformer;
 use std::sync::Arc;
 
 pub use checkpoint::Checkpoint;
+pub(crate) use classifier::TopLayers;
+pub use cross_encoder::{CrossEncoder, LazyCrossEncoder};
 pub use engine::{DeviceChoice, Precision};
 pub use error::EncoderError;
-pub use tokens::Encoded;
-pub(crate) use transformer::indices;
+pub(crate) use padding::indices;
+pub(crate) use tokens::end_to_end;
+pub use tokens::{Addition, Encoded, Sequence, Tokens};
 
 use engine::Engine;
-use queue::Queue;
+use queue::{Input, Model, Queue};
+use tokens::Output;
 
 /// The encoder that the shipped heads were trained on.
 pub const DEFAULT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+/// Sentence encoders are trained on no more than this, and their makers cut texts here.
+const MOST_TOKENS: usize = 256;
 
 /// Which encoder to load, and how to run it.
 #[derive(Debug, Clone, clap::Args)]
@@ -29,10 +39,10 @@ pub struct EncoderOptions {
     /// A BERT-family model: its name on Hugging Face, or a folder with its files
     #[arg(long = "encoder", env = "FACTMEM_ENCODER", default_value = DEFAULT_ENCODER)]
     pub model: String,
-    /// Where the encoder runs
+    /// Where the models run
     #[arg(long, value_enum, default_value_t)]
     pub device: DeviceChoice,
-    /// The encoder's arithmetic on the CPU
+    /// The models' arithmetic on the CPU
     #[arg(long, value_enum, default_value_t)]
     pub precision: Precision,
 }
@@ -57,23 +67,26 @@ pub struct EncoderIdentity {
 pub struct Encoder {
     queue: Arc<Queue>,
     identity: EncoderIdentity,
-    width: usize,
-    engine: String,
+    model: Arc<Model>,
+    config: config::TransformerConfig,
+    options: EncoderOptions,
 }
 
 impl Encoder {
     /// Loads the model, downloading it first if need be.
     pub async fn load(options: &EncoderOptions) -> Result<Self, EncoderError> {
-        let checkpoint = Checkpoint::fetch(&options.model).await?;
-        let (transformer, fingerprint) = checkpoint.transformer()?;
+        let checkpoint = Checkpoint::fetch(&options.model, "--encoder").await?;
+        let weights = checkpoint.weights()?;
+        let (transformer, fingerprint) = (weights.transformer()?, weights.fingerprint());
         let config = transformer.config().clone();
-        let tokenizer = checkpoint.tokenizer(&config)?;
+        let tokenizer = checkpoint.tokenizer(Some(MOST_TOKENS.min(config.window())))?;
         let engine = Engine::new(transformer, options.device, options.precision)?;
         Ok(Self {
             identity: EncoderIdentity { name: options.model.clone(), fingerprint },
-            width: config.hidden_size,
-            engine: engine.to_string(),
-            queue: Arc::new(Queue::start(tokenizer, engine)),
+            queue: Arc::new(Queue::start(engine.workers())),
+            model: Arc::new(Model { tokenizer, engine }),
+            config,
+            options: options.clone(),
         })
     }
 
@@ -84,19 +97,31 @@ impl Encoder {
 
     /// The length of its vectors.
     pub fn width(&self) -> usize {
-        self.width
+        self.config.hidden_size
     }
 
     /// The device and kernel in use, for logs.
-    pub fn engine(&self) -> &str {
-        &self.engine
+    pub fn engine(&self) -> String {
+        self.model.engine.to_string()
     }
 
     /// Encodes texts, and keeps of each result what `keep` makes of it. A text's result does not
     /// depend on the others. Dropping the future drops the work that has not begun.
     pub async fn encode<T>(&self, texts: Vec<String>, keep: impl Fn(Encoded) -> T) -> Result<Vec<T>, EncoderError> {
-        let mut kept = Vec::with_capacity(texts.len());
-        self.queue.run(texts, |encoded| kept.push(keep(encoded))).await?;
-        Ok(kept)
+        self.run(texts, Output::Before(self.config.num_hidden_layers), keep).await
+    }
+
+    /// As [`Self::encode`], for the sentence embeddings alone.
+    pub async fn embed<T>(&self, texts: Vec<String>, keep: impl Fn(Vec<f32>) -> T) -> Result<Vec<T>, EncoderError> {
+        self.run(texts, Output::Sum, |encoded| keep(tokens::unit(encoded.states))).await
+    }
+
+    async fn run<T>(
+        &self,
+        texts: Vec<String>,
+        output: Output,
+        keep: impl Fn(Encoded) -> T,
+    ) -> Result<Vec<T>, EncoderError> {
+        self.queue.run(&self.model, texts.into_iter().map(Input::Text).collect(), output, keep).await
     }
 }

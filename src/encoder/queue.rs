@@ -1,4 +1,4 @@
-//! The bounded queue through which concurrent callers share batches.
+//! The bounded queue through which concurrent callers share batches, and all models share the cores.
 
 use std::{
     collections::VecDeque,
@@ -11,7 +11,11 @@ use parking_lot::{Condvar, Mutex};
 use tokenizers::Tokenizer;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use super::{Encoded, EncoderError, engine::Engine, tokens::Batch};
+use super::{
+    Encoded, EncoderError,
+    engine::Engine,
+    tokens::{Batch, Output, Sequence},
+};
 
 /// How many jobs may wait in one lane. Further callers wait for room.
 const LANE_CAPACITY: usize = 1024;
@@ -33,9 +37,22 @@ enum Lane {
 
 type Outcome = Result<Vec<Encoded>, EncoderError>;
 
+pub(super) struct Model {
+    pub tokenizer: Tokenizer,
+    pub engine: Engine,
+}
+
+pub(super) enum Input {
+    /// It is tokenized by the worker that takes it.
+    Text(String),
+    Sequence(Sequence),
+}
+
 /// Some of one caller's texts: a batch at most.
 struct Job {
-    texts: Vec<String>,
+    model: Arc<Model>,
+    output: Output,
+    inputs: Vec<Input>,
     tokens: usize,
     reply: oneshot::Sender<Outcome>,
     _room: OwnedSemaphorePermit,
@@ -47,9 +64,8 @@ struct Waiting {
     closed: bool,
 }
 
+#[derive(Default)]
 struct Shared {
-    tokenizer: Tokenizer,
-    engine: Engine,
     waiting: Mutex<Waiting>,
     arrived: Condvar,
 }
@@ -61,9 +77,8 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    pub fn start(tokenizer: Tokenizer, engine: Engine) -> Self {
-        let workers = engine.workers();
-        let shared = Arc::new(Shared { tokenizer, engine, waiting: Mutex::default(), arrived: Condvar::new() });
+    pub fn start(workers: usize) -> Self {
+        let shared = Arc::new(Shared::default());
         for _ in 0..workers {
             let shared = Arc::clone(&shared);
             thread::spawn(move || shared.work());
@@ -72,42 +87,39 @@ impl Queue {
         Self { shared, room, workers }
     }
 
-    /// Hands the result for each text to `receive`, in order.
-    pub async fn run(&self, texts: Vec<String>, mut receive: impl FnMut(Encoded)) -> Result<(), EncoderError> {
-        let mut remaining: usize = texts.iter().map(|text| likely_tokens(text)).sum();
+    /// What `keep` makes of each result, in order.
+    pub async fn run<T>(
+        &self,
+        model: &Arc<Model>,
+        inputs: Vec<Input>,
+        output: Output,
+        keep: impl Fn(Encoded) -> T,
+    ) -> Result<Vec<T>, EncoderError> {
+        let mut remaining: usize = inputs.iter().map(Input::likely_tokens).sum();
         let lane = if remaining <= MOST_INTERACTIVE_TOKENS { Lane::Interactive } else { Lane::Bulk };
-        let mut texts = texts.into_iter().peekable();
-        let mut replies = VecDeque::new();
+        let (mut kept, mut replies) = (Vec::with_capacity(inputs.len()), VecDeque::new());
+        let mut inputs = inputs.into_iter().peekable();
         loop {
             // Just enough jobs to keep every worker busy, so that large requests take turns.
-            while texts.peek().is_some() && replies.len() < 4 * self.workers {
+            while inputs.peek().is_some() && replies.len() < 4 * self.workers {
                 // Jobs shrink towards the end, so that the workers finish together.
-                let job_tokens =
-                    remaining.div_ceil(self.workers).clamp(MIN_JOB_TOKENS, self.shared.engine.batch_tokens());
+                let job_tokens = remaining.div_ceil(self.workers).clamp(MIN_JOB_TOKENS, model.engine.batch_tokens());
                 let (mut part, mut tokens) = (Vec::new(), 0);
-                while let Some(text) = texts.next_if(|_| tokens < job_tokens) {
-                    tokens += likely_tokens(&text);
-                    part.push(text);
+                while let Some(input) = inputs.next_if(|_| tokens < job_tokens) {
+                    tokens += input.likely_tokens();
+                    part.push(input);
                 }
                 remaining -= tokens;
-                replies.push_back(self.submit(part, tokens, lane).await?);
+                let room = Arc::clone(&self.room[lane as usize]).acquire_owned().await.map_err(EncoderError::failed)?;
+                let (reply, outcome) = oneshot::channel();
+                let job = Job { model: Arc::clone(model), output, inputs: part, tokens, reply, _room: room };
+                self.shared.waiting.lock().lanes[lane as usize].push_back(job);
+                self.shared.arrived.notify_one();
+                replies.push_back(outcome);
             }
-            let Some(reply) = replies.pop_front() else { return Ok(()) };
-            reply.await.map_err(EncoderError::failed)??.into_iter().for_each(&mut receive);
+            let Some(reply) = replies.pop_front() else { return Ok(kept) };
+            kept.extend(reply.await.map_err(EncoderError::failed)??.into_iter().map(&keep));
         }
-    }
-
-    async fn submit(
-        &self,
-        texts: Vec<String>,
-        tokens: usize,
-        lane: Lane,
-    ) -> Result<oneshot::Receiver<Outcome>, EncoderError> {
-        let room = Arc::clone(&self.room[lane as usize]).acquire_owned().await.map_err(EncoderError::failed)?;
-        let (reply, outcome) = oneshot::channel();
-        self.shared.waiting.lock().lanes[lane as usize].push_back(Job { texts, tokens, reply, _room: room });
-        self.shared.arrived.notify_one();
-        Ok(outcome)
     }
 }
 
@@ -136,21 +148,23 @@ impl Shared {
 
     /// Runs one batch from a lane, if it holds any work that is still wanted.
     fn serve(&self, lane: Lane, between_layers: &mut dyn FnMut()) {
-        let jobs = self.take(lane);
-        if jobs.is_empty() {
-            return;
-        }
+        let mut jobs = self.take(lane);
+        let Some((model, output)) = jobs.first().map(|job| (Arc::clone(&job.model), job.output)) else { return };
+        let counts: Vec<_> = jobs.iter().map(|job| job.inputs.len()).collect();
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let texts = jobs.iter().flat_map(|job| &job.texts).map(String::as_str);
-            let batch = Batch::new(&self.tokenizer, texts)?;
-            let states = self.engine.forward(&batch, between_layers)?;
+            let sequences = jobs.iter_mut().flat_map(|job| job.inputs.drain(..)).map(|input| match input {
+                Input::Text(text) => Sequence::single(&model.tokenizer, &text),
+                Input::Sequence(sequence) => Ok(sequence),
+            });
+            let batch = Batch::new(sequences.collect::<Result<_, _>>()?, output);
+            let states = model.engine.forward(&batch, between_layers)?;
             Ok(batch.split(&states).into_iter())
         }));
         let mut outcome =
             outcome.unwrap_or_else(|_| Err(EncoderError::failed("the model panicked; see the server's log")));
-        for job in jobs {
+        for (job, count) in jobs.into_iter().zip(counts) {
             let share = match &mut outcome {
-                Ok(encoded) => Ok(encoded.take(job.texts.len()).collect()),
+                Ok(encoded) => Ok(encoded.take(count).collect()),
                 Err(error) => Err(error.clone()),
             };
             // The caller may have gone meanwhile.
@@ -161,11 +175,15 @@ impl Shared {
     fn take(&self, lane: Lane) -> Vec<Job> {
         let mut waiting = self.waiting.lock();
         let queue = &mut waiting.lanes[lane as usize];
-        let (mut jobs, mut tokens) = (Vec::new(), 0);
+        let (mut jobs, mut tokens) = (Vec::<Job>::new(), 0);
         // Half a batch is as efficient as a whole one, and leaves work for the other workers.
-        while let Some(job) =
-            queue.pop_front_if(|job| tokens == 0 || tokens + job.tokens <= self.engine.batch_tokens() / 2)
-        {
+        while let Some(job) = queue.pop_front_if(|job| {
+            jobs.first().is_none_or(|first| {
+                Arc::ptr_eq(&first.model, &job.model)
+                    && first.output == job.output
+                    && tokens + job.tokens <= job.model.engine.batch_tokens() / 2
+            })
+        }) {
             if !job.reply.is_closed() {
                 tokens += job.tokens;
                 jobs.push(job);
@@ -175,7 +193,11 @@ impl Shared {
     }
 }
 
-/// An estimate, so that tokenizing can wait for the workers.
-fn likely_tokens(text: &str) -> usize {
-    (text.len() / 4 + 2).min(256)
+impl Input {
+    fn likely_tokens(&self) -> usize {
+        match self {
+            Self::Text(text) => (text.len() / 4 + 2).min(super::MOST_TOKENS),
+            Self::Sequence(sequence) => sequence.tokens.ids.len(),
+        }
+    }
 }

@@ -2,55 +2,129 @@
 
 use std::ops::Range;
 
-use tokenizers::{Encoding, Tokenizer};
+use tokenizers::Tokenizer;
 
 use super::EncoderError;
 
-/// The tokens of several texts, end to end, with no padding.
+/// A text's tokens.
+#[derive(Debug, Clone, Default)]
+pub struct Tokens {
+    pub ids: Vec<u32>,
+    /// The bytes that each stands for.
+    pub spans: Vec<Range<usize>>,
+}
+
+/// What the transformer reads as one: a text or a pair of them, between the special tokens.
+#[derive(Debug, Clone, Default)]
+pub struct Sequence {
+    pub(super) tokens: Tokens,
+    /// The tokens from here on are of the second type.
+    pub(super) second: usize,
+    pub additions: Vec<Addition>,
+}
+
+/// A vector that joins one token's state on its way into a layer.
+#[derive(Debug, Clone)]
+pub struct Addition {
+    pub layer: usize,
+    pub token: usize,
+    pub values: Vec<f32>,
+}
+
+/// Which states a caller wants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Output {
+    /// Every token's, on their way into this layer. One past the last gives the final states.
+    Before(usize),
+    /// The sum of the final states.
+    Sum,
+    /// The first token's final state. The last layer computes no other.
+    First,
+}
+
+impl Tokens {
+    pub(super) fn new(tokenizer: &Tokenizer, text: &str, with_special: bool) -> Result<Self, EncoderError> {
+        let encoding = tokenizer.encode(text, with_special).map_err(EncoderError::failed)?;
+        let spans = encoding.get_offsets().iter().map(|&(start, end)| start..end).collect();
+        Ok(Self { ids: encoding.get_ids().to_vec(), spans })
+    }
+
+    /// The tokens that overlap these bytes.
+    pub fn within(&self, bytes: &Range<usize>) -> Range<usize> {
+        self.spans.partition_point(|span| span.end <= bytes.start)
+            ..self.spans.partition_point(|span| span.start < bytes.end)
+    }
+}
+
+impl Sequence {
+    pub(super) fn single(tokenizer: &Tokenizer, text: &str) -> Result<Self, EncoderError> {
+        Ok(Self { tokens: Tokens::new(tokenizer, text, true)?, second: usize::MAX, additions: Vec::new() })
+    }
+}
+
+impl Output {
+    /// How many of a model's layers run.
+    pub fn depth(self, layers: usize) -> usize {
+        if let Self::Before(layer) = self { layer } else { layers }
+    }
+}
+
+/// Several sequences, end to end, with no padding.
 pub(super) struct Batch {
-    encodings: Vec<Encoding>,
-    /// The rows that each text takes.
+    sequences: Vec<Sequence>,
+    /// The rows that each takes.
     pub texts: Vec<Range<usize>>,
+    pub output: Output,
 }
 
 impl Batch {
-    pub fn new<'a>(tokenizer: &Tokenizer, texts: impl Iterator<Item = &'a str>) -> Result<Self, EncoderError> {
-        let mut batch = Self { encodings: Vec::new(), texts: Vec::new() };
-        for text in texts {
-            let encoding = tokenizer.encode(text, true).map_err(EncoderError::failed)?;
-            batch.texts.push(batch.len()..batch.len() + encoding.len());
-            batch.encodings.push(encoding);
-        }
-        Ok(batch)
+    pub fn new(sequences: Vec<Sequence>, output: Output) -> Self {
+        Self { texts: end_to_end(sequences.iter().map(|sequence| sequence.tokens.ids.len())), sequences, output }
     }
 
     pub fn len(&self) -> usize {
         self.texts.last().map_or(0, |rows| rows.end)
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = usize> {
-        self.encodings.iter().flat_map(Encoding::get_ids).map(|&id| id as usize)
+    /// Each token's id, position and type.
+    pub fn tokens(&self) -> impl Iterator<Item = [usize; 3]> + Clone {
+        self.sequences.iter().flat_map(|Sequence { tokens, second, .. }| {
+            tokens.ids.iter().enumerate().map(|(at, &id)| [id as usize, at, usize::from(at >= *second)])
+        })
     }
 
-    pub fn positions(&self) -> impl Iterator<Item = usize> {
-        self.texts.iter().flat_map(|rows| 0..rows.len())
+    /// What joins the states before a layer, by row.
+    pub fn additions(&self, layer: usize) -> impl Iterator<Item = (usize, &[f32])> {
+        self.sequences.iter().zip(&self.texts).flat_map(move |(sequence, rows)| {
+            let here = sequence.additions.iter().filter(move |addition| addition.layer == layer);
+            here.map(|addition| (rows.start + addition.token, addition.values.as_slice()))
+        })
     }
 
-    /// Gives each text its own rows of `states`.
+    /// Gives each sequence its own rows of `states`.
     pub fn split(self, states: &[f32]) -> Vec<Encoded> {
-        let width = states.len() / self.len();
-        let of_text = |(encoding, rows): (&Encoding, &Range<usize>)| Encoded {
-            states: states[rows.start * width..rows.end * width].to_vec(),
-            spans: encoding.get_offsets().iter().map(|&(start, end)| start..end).collect(),
+        let rows = match self.output {
+            Output::Before(_) => self.texts,
+            Output::Sum | Output::First => end_to_end(self.texts.iter().map(|_| 1)),
         };
-        self.encodings.iter().zip(&self.texts).map(of_text).collect()
+        let width = states.len() / rows.last().map_or(1, |rows| rows.end);
+        let own = |(sequence, rows): (Sequence, Range<usize>)| Encoded {
+            states: states[rows.start * width..rows.end * width].to_vec(),
+            spans: sequence.tokens.spans,
+        };
+        self.sequences.into_iter().zip(rows).map(own).collect()
     }
+}
+
+/// The rows that texts of these lengths take.
+pub fn end_to_end(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
 }
 
 /// The last layer's states for the tokens of one text.
 #[derive(Debug, Clone)]
 pub struct Encoded {
-    states: Vec<f32>,
+    pub(super) states: Vec<f32>,
     spans: Vec<Range<usize>>,
 }
 
@@ -72,12 +146,19 @@ impl Encoded {
 
     fn pool(&self, included: impl Fn(&Range<usize>) -> bool) -> Vec<f32> {
         let width = self.states.len() / self.spans.len();
-        let mut sum = vec![0.0; width];
-        for (state, _) in self.states.chunks_exact(width).zip(&self.spans).filter(|(_, span)| included(span)) {
-            sum.iter_mut().zip(state).for_each(|(sum, value)| *sum += value);
-        }
-        let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::EPSILON);
-        sum.iter_mut().for_each(|value| *value /= length);
-        sum
+        let states = self.states.chunks_exact(width).zip(&self.spans).filter(|(_, span)| included(span));
+        unit(sum(states.map(|(state, _)| state), width))
     }
+}
+
+pub(super) fn sum<'a>(rows: impl Iterator<Item = &'a [f32]>, width: usize) -> Vec<f32> {
+    let mut sum = vec![0.0; width];
+    rows.for_each(|row| sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value));
+    sum
+}
+
+pub(super) fn unit(mut values: Vec<f32>) -> Vec<f32> {
+    let length = values.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::EPSILON);
+    values.iter_mut().for_each(|value| *value /= length);
+    values
 }

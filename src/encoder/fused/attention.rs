@@ -12,15 +12,24 @@ pub const LANES: usize = 16;
 /// The rows of one tile: as many as AVX2 has registers for.
 const ROWS: usize = 6;
 
-/// `projected` is `[tokens, 3 * width]`: queries, keys and values. `output` is `[tokens, width]`.
-pub fn attend(projected: &[f32], texts: &[Range<usize>], width: usize, heads: usize, output: &mut [f32]) {
+/// `projected` is `[tokens, 3 * width]`: queries, keys and values. `output` is `[tokens, width]`,
+/// or with `first_only` has a row for each text.
+pub fn attend(
+    projected: &[f32],
+    texts: &[Range<usize>],
+    width: usize,
+    heads: usize,
+    first_only: bool,
+    output: &mut [f32],
+) {
     let (stride, head_width) = (3 * width, width / heads);
     let scale = 1.0 / (head_width as f32).sqrt();
     let (mut keys, mut scores, mut values) = (Vec::new(), Vec::new(), Vec::new());
-    for text in texts {
+    for (number, text) in texts.iter().enumerate() {
+        let (count, first_row) = if first_only { (1, number) } else { (text.len(), text.start) };
         let (length, padded) = (text.len(), text.len().next_multiple_of(LANES));
         keys.resize(head_width * padded, 0.0);
-        scores.resize(length * padded, 0.0);
+        scores.resize(count * padded, 0.0);
         for head in (0..width).step_by(head_width) {
             let queries = &projected[text.start * stride + head..];
             values.clear();
@@ -31,12 +40,12 @@ pub fn attend(projected: &[f32], texts: &[Range<usize>], width: usize, heads: us
                 }
                 values.extend_from_slice(&queries[token * stride + 2 * width..][..head_width]);
             }
-            multiply(Rows { values: queries, count: length, stride }, &keys, padded, &mut scores, padded);
+            multiply(Rows { values: queries, count, stride }, &keys, padded, &mut scores, padded);
             for row in scores.chunks_exact_mut(padded) {
                 Softmax::new_mut(&mut row[..length]).dispatch();
             }
-            let weights = Rows { values: &scores, count: length, stride: padded };
-            multiply(weights, &values, head_width, &mut output[text.start * width + head..], width);
+            let weights = Rows { values: &scores, count, stride: padded };
+            multiply(weights, &values, head_width, &mut output[first_row * width + head..], width);
         }
     }
 }

@@ -9,10 +9,9 @@ mod quantise;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use std::iter::zip;
+use std::{iter::zip, sync::Arc};
 
 use burn::{nn::Linear, prelude::Tensor};
-use itertools::izip;
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Gelu;
 
@@ -20,16 +19,17 @@ pub use kernel::Kernel;
 
 use super::{
     EncoderError,
-    tokens::Batch,
-    transformer::{Layer, Transformer, TransformerConfig},
+    config::TransformerConfig,
+    tokens::{Batch, Output, sum},
+    transformer::{Layer, Transformer},
 };
 use linear::QuantisedLinear;
 use norm::Norm;
 
 pub(super) struct FusedTransformer {
-    words: Vec<f32>,
-    /// With the first token type's embedding added in.
+    words: Arc<[f32]>,
     positions: Vec<f32>,
+    token_types: Vec<f32>,
     norm: Norm,
     layers: Vec<FusedLayer>,
     config: TransformerConfig,
@@ -68,8 +68,9 @@ impl FusedTransformer {
             })
         });
         Ok(Self {
-            words: values(model.words.weight.val())?,
-            positions: values(model.positions.weight.val() + model.token_types.weight.val().narrow(0, 0, 1))?,
+            words: values(model.words.weight.val())?.into(),
+            positions: values(model.positions.weight.val())?,
+            token_types: values(model.token_types.weight.val())?,
             norm: norm(&model.norm)?,
             layers: layers.collect::<Result<_, _>>()?,
             config,
@@ -81,31 +82,58 @@ impl FusedTransformer {
         self.kernel
     }
 
-    /// Returns `[tokens, width]`, row by row.
+    /// The table of word embeddings, row by row.
+    pub fn words(&self) -> Arc<[f32]> {
+        Arc::clone(&self.words)
+    }
+
+    /// Returns the batch's output, row by row.
     pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut()) -> Vec<f32> {
         let TransformerConfig { hidden_size: width, intermediate_size, num_attention_heads, .. } = self.config;
         let rows = |width| vec![0.0; batch.len() * width];
-        let (mut states, mut update, mut attended) = (rows(width), rows(width), rows(width));
+        let (mut states, mut update, mut attended) = (self.embed(batch), rows(width), rows(width));
         let (mut projected, mut expanded) = (rows(3 * width), rows(intermediate_size));
-
-        let embedded = zip(states.chunks_exact_mut(width), update.chunks_exact_mut(width));
-        for ((state, update), id, position) in izip!(embedded, batch.ids(), batch.positions()) {
-            state.copy_from_slice(&self.words[id * width..][..width]);
-            update.copy_from_slice(&self.positions[position * width..][..width]);
-        }
-        self.norm.add_and_normalise(&mut states, &update);
-
-        for layer in &self.layers {
+        let depth = batch.output.depth(self.layers.len());
+        for (number, layer) in self.layers[..depth].iter().enumerate() {
             between_layers();
+            for (row, values) in batch.additions(number) {
+                zip(&mut states[row * width..], values).for_each(|(state, value)| *state += value);
+            }
+            let first_only = batch.output == Output::First && number + 1 == depth;
             layer.query_key_value.forward(&states, &mut projected);
-            attention::attend(&projected, &batch.texts, width, num_attention_heads, &mut attended);
-            layer.mix.forward(&attended, &mut update);
+            attention::attend(&projected, &batch.texts, width, num_attention_heads, first_only, &mut attended);
+            if first_only {
+                states = batch.texts.iter().flat_map(|rows| &states[rows.start * width..][..width]).copied().collect();
+                update.truncate(states.len());
+                expanded.truncate(batch.texts.len() * intermediate_size);
+            }
+            layer.mix.forward(&attended[..states.len()], &mut update);
             layer.attention_norm.add_and_normalise(&mut states, &update);
             layer.intermediate.forward(&states, &mut expanded);
             Gelu {}.map_mut(&mut expanded);
             layer.output.forward(&expanded, &mut update);
             layer.output_norm.add_and_normalise(&mut states, &update);
         }
+        if batch.output != Output::Sum {
+            return states;
+        }
+        batch
+            .texts
+            .iter()
+            .flat_map(|rows| sum(states[rows.start * width..rows.end * width].chunks_exact(width), width))
+            .collect()
+    }
+
+    fn embed(&self, batch: &Batch) -> Vec<f32> {
+        let width = self.config.hidden_size;
+        let (mut states, mut places) =
+            (Vec::with_capacity(batch.len() * width), Vec::with_capacity(batch.len() * width));
+        for [id, position, kind] in batch.tokens() {
+            states.extend_from_slice(&self.words[id * width..][..width]);
+            let position = &self.positions[(self.config.first_position() + position) * width..][..width];
+            places.extend(zip(position, &self.token_types[kind * width..]).map(|(position, kind)| position + kind));
+        }
+        self.norm.add_and_normalise(&mut states, &places);
         states
     }
 }
@@ -117,16 +145,17 @@ fn values<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, EncoderError> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::encoder::{Checkpoint, DEFAULT_ENCODER};
+    use crate::encoder::{Checkpoint, DEFAULT_ENCODER, Sequence};
 
     /// A server only ever runs the fastest kernel, so the others are checked here.
     #[tokio::test]
     async fn every_kernel_agrees_with_the_f32_model() {
-        let checkpoint = Checkpoint::fetch(DEFAULT_ENCODER).await.unwrap();
-        let (model, _) = checkpoint.transformer().unwrap();
-        let tokenizer = checkpoint.tokenizer(model.config()).unwrap();
+        let checkpoint = Checkpoint::fetch(DEFAULT_ENCODER, "").await.unwrap();
+        let model = checkpoint.weights().unwrap().transformer().unwrap();
+        let tokenizer = checkpoint.tokenizer(Some(256)).unwrap();
         let long = "The ferry leaves the harbour at dawn, weather permitting. ".repeat(9);
-        let batch = || Batch::new(&tokenizer, ["", "Who founded Tarn?", &long].into_iter()).unwrap();
+        let texts = ["", "Who founded Tarn?", &long].map(|text| Sequence::single(&tokenizer, text).unwrap());
+        let batch = || Batch::new(texts.to_vec(), Output::Before(model.layers.len()));
         let expected = batch().split(&model.forward(&batch(), &mut || {}).unwrap());
         for kernel in Kernel::available() {
             let states = FusedTransformer::new(&model, kernel).unwrap().forward(&batch(), &mut || {});
