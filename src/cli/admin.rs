@@ -25,11 +25,12 @@ pub struct Namespaces {
 impl Namespaces {
     pub async fn run(self) -> Result<(), CliError> {
         let reply = self.remote.connect().await?.memory.list_namespaces(ListNamespacesRequest {}).await?;
-        let line = |Namespace { name, revision, oldest_revision, entities, relations, facts }: &Namespace| {
-            format!(
-                "{name}: facts {facts}, entities {entities}, relations {relations}, revisions {oldest_revision} to {revision}"
-            )
-        };
+        let line =
+            |Namespace { name, revision, oldest_revision, entities, relations, facts, documents }: &Namespace| {
+                format!(
+                    "{name}: facts {facts}, entities {entities}, relations {relations}, documents {documents}, revisions {oldest_revision} to {revision}"
+                )
+            };
         self.remote.print(reply.get_ref(), |reply| reply.namespaces.iter().map(line).collect())
     }
 }

@@ -8,8 +8,8 @@ use std::{
 use clap::Parser;
 use tokio::sync::oneshot;
 
-use super::{CliError, Command, DEFAULT_ADDRESS, serve};
-use crate::{encoder::EncoderOptions, server, tasks::answer::SHIPPED_WEIGHTS};
+use super::{CliError, Command, DEFAULT_ADDRESS, models::ModelOptions, serve};
+use crate::server;
 
 const SAMPLE: &str = include_str!("../../examples/sample.csv");
 const QUESTION: &str = "Who leads the team that owns checkout-api?";
@@ -27,7 +27,7 @@ pub struct Demo {
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
     #[command(flatten)]
-    encoder: EncoderOptions,
+    models: ModelOptions,
 }
 
 impl Demo {
@@ -35,7 +35,7 @@ impl Demo {
         let folder = tempfile::tempdir()?;
         let sample = folder.path().join("sample.csv");
         fs::write(&sample, SAMPLE)?;
-        let (memory, query) = serve::open(&folder.path().join("data"), &self.encoder, SHIPPED_WEIGHTS, None).await?;
+        let (memory, query) = serve::open(&folder.path().join("data"), &self.models).await?;
         let listener = match serve::listen(self.listen.as_deref().unwrap_or(DEFAULT_ADDRESS)).await {
             Err(_) if self.listen.is_none() => serve::listen("127.0.0.1:0").await?,
             bound => bound?,

@@ -3,23 +3,28 @@
 use super::{CliError, remote::Remote, show, write::Writing};
 use crate::api::{CompactRequest, HistoryRequest, PurgeRequest, RollbackRequest, WatchRequest};
 
-/// Lists what an entity or one of its head pairs has been, and when
+/// Lists what an entity, one of its head pairs or a document has been, and when
 #[derive(clap::Args)]
 pub struct History {
     /// An entity, which may have been deleted since
-    subject: String,
+    #[arg(required_unless_present = "document")]
+    subject: Option<String>,
     /// [default: its labels, and every fact that it takes part in]
     relation: Option<String>,
+    /// A document, in place of an entity
+    #[arg(long, value_name = "ID", conflicts_with = "subject")]
+    document: Option<String>,
     #[command(flatten)]
     remote: Remote,
 }
 
 impl History {
     pub async fn run(self) -> Result<(), CliError> {
-        let Self { subject, relation, remote } = self;
+        let Self { subject, relation, document, remote } = self;
         let mut request = HistoryRequest {
             namespace: remote.namespace.clone(),
-            subject,
+            subject: subject.unwrap_or_default(),
+            document: document.unwrap_or_default(),
             relation,
             page_size: u32::MAX,
             page_token: String::new(),
@@ -96,20 +101,25 @@ impl Compact {
     }
 }
 
-/// Erases an entity and its facts from every revision and from the disk, for good
+/// Erases a document, or an entity and its facts, from every revision and from the disk, for good
 #[derive(clap::Args)]
 pub struct Purge {
     /// Its id, name or alias. It may have been deleted already
-    entity: String,
+    #[arg(required_unless_present = "document")]
+    entity: Option<String>,
+    /// A document, in place of an entity
+    #[arg(long, value_name = "ID", conflicts_with = "entity")]
+    document: Option<String>,
     #[command(flatten)]
     remote: Remote,
 }
 
 impl Purge {
     pub async fn run(self) -> Result<(), CliError> {
-        let Self { entity, remote } = self;
-        let reply =
-            remote.connect().await?.memory.purge(PurgeRequest { namespace: remote.namespace.clone(), entity }).await?;
+        let Self { entity, document, remote } = self;
+        let [entity, document] = [entity, document].map(Option::unwrap_or_default);
+        let request = PurgeRequest { namespace: remote.namespace.clone(), entity, document };
+        let reply = remote.connect().await?.memory.purge(request).await?;
         remote.print(reply.get_ref(), |reply| vec![format!("revision {}: purged", reply.revision)])
     }
 }

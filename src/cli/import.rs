@@ -19,7 +19,7 @@ use crate::{
 /// Loads files as one revision: all of them, or nothing
 #[derive(clap::Args)]
 pub struct Import {
-    /// JSON Lines, CSV, TSV, Excel, N-Triples or Turtle, gzipped or not. `-` is standard input
+    /// JSON Lines, CSV, TSV, Excel, N-Triples, Turtle, text or Markdown, gzipped or not, or a folder of the last two. `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Applies only what changed since the last import under this name, removals included

@@ -3,6 +3,7 @@
 mod admin;
 mod ask;
 mod demo;
+mod documents;
 mod entity;
 mod error;
 mod eval;
@@ -10,8 +11,10 @@ mod export;
 mod facts;
 mod history;
 mod import;
+mod models;
 mod new_file;
 mod remote;
+mod search;
 mod serve;
 mod show;
 mod train;
@@ -35,7 +38,11 @@ enum Command {
     Import(import::Import),
     Export(export::Export),
     Ask(ask::Ask),
+    Search(search::Search),
+    Rerank(search::Rerank),
     Facts(facts::Facts),
+    Document(documents::Document),
+    Documents(documents::Documents),
     Put(write::Put),
     Replace(write::Replace),
     Delete(write::Delete),
@@ -67,6 +74,10 @@ impl Command {
             Self::Import(command) => command.run().await,
             Self::Export(command) => command.run().await,
             Self::Ask(command) => command.run().await,
+            Self::Search(command) => command.run().await,
+            Self::Rerank(command) => command.run().await,
+            Self::Document(command) => command.run().await,
+            Self::Documents(command) => command.run().await,
             Self::Facts(command) => command.run().await,
             Self::Put(command) => command.run().await,
             Self::Replace(command) => command.run().await,

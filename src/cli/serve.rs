@@ -1,19 +1,17 @@
 //! `factmem serve`
 
 use std::{
-    fs,
     future::Future,
     path::{Path, PathBuf},
 };
 
 use tokio::{net::TcpListener, signal};
 
-use super::{CliError, DEFAULT_ADDRESS};
+use super::{CliError, DEFAULT_ADDRESS, models::ModelOptions};
 use crate::{
-    encoder::{Encoder, EncoderOptions},
+    encoder::Encoder,
     server,
     service::{MemoryService, QueryService},
-    tasks::answer::{Answerer, Part, SHIPPED_WEIGHTS},
 };
 
 /// Runs the server
@@ -25,43 +23,26 @@ pub struct Serve {
     /// The address to listen on. Port 0 picks a free one
     #[arg(long, env = "FACTMEM_LISTEN", default_value = DEFAULT_ADDRESS, value_name = "ADDR")]
     listen: String,
-    /// Heads from `factmem train answer`, in place of the shipped ones
-    #[arg(long, value_name = "FILE")]
-    weights: Option<PathBuf>,
-    /// Leaves a part of the model out, to measure what it adds
-    #[arg(long, value_enum, value_name = "PART", hide_short_help = true)]
-    without: Option<Part>,
     #[command(flatten)]
-    encoder: EncoderOptions,
+    models: ModelOptions,
 }
 
 impl Serve {
     pub async fn run(self) -> Result<(), CliError> {
-        let (memory, query) =
-            open(&self.data, &self.encoder, &read_weights(self.weights.as_deref())?, self.without).await?;
+        let (memory, query) = open(&self.data, &self.models).await?;
         let (listener, stop) = (listen(&self.listen).await?, stop_signal()?);
         tracing::info!("listening on {}", listener.local_addr()?);
         Ok(server::serve(listener, memory, query, stop).await?)
     }
 }
 
-/// The file's heads, or with `None` the shipped ones.
-pub fn read_weights(file: Option<&Path>) -> Result<Vec<u8>, CliError> {
-    file.map_or_else(|| Ok(SHIPPED_WEIGHTS.to_vec()), |file| fs::read(file).map_err(CliError::in_file(file)))
-}
-
-pub async fn open(
-    data: &Path,
-    options: &EncoderOptions,
-    weights: &[u8],
-    left_out: Option<Part>,
-) -> Result<(MemoryService, QueryService), CliError> {
-    let encoder = Encoder::load(options).await?;
-    tracing::info!("encoder {} on {}", options.model, encoder.engine());
+pub async fn open(data: &Path, options: &ModelOptions) -> Result<(MemoryService, QueryService), CliError> {
+    let encoder = Encoder::load(&options.encoder).await?;
+    tracing::info!("encoder {} on {}", options.encoder.model, encoder.engine());
     // The heads come first: a new folder is bound to its encoder for good.
-    let answerer = Answerer::new(encoder.clone(), weights, left_out)?;
+    let models = options.load(&encoder)?;
     let memory = MemoryService::open(data, encoder)?;
-    Ok((memory.clone(), QueryService::new(memory, answerer)))
+    Ok((memory.clone(), QueryService::new(memory, models)))
 }
 
 pub async fn listen(address: &str) -> Result<TcpListener, CliError> {

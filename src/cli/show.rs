@@ -2,7 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::api::{AskResponse, Changes, Entity, Fact, Moment, Period, Record, WatchResponse, record::Kind};
+use crate::api::{
+    AskResponse, Changes, Document, DocumentMatch, Entity, Fact, Moment, Period, RankedPassage, Record, Span,
+    WatchResponse, record::Kind,
+};
 
 /// Stored text, with nothing in it that a terminal would obey.
 pub fn text(stored: &str) -> String {
@@ -27,11 +30,50 @@ pub fn entity(Entity { id, name, aliases, description }: &Entity) -> String {
     text(&[named(id, name)].into_iter().chain(description).chain(aliases).join("; "))
 }
 
+pub fn document(Document { id, title, .. }: &Document) -> String {
+    titled(id, title)
+}
+
+pub fn whole_document(shown: &Document) -> Vec<String> {
+    let metadata = shown.metadata.iter().map(|(key, value)| text(&format!("{key}: {value}")));
+    let lines = shown.text.lines().map(|line| line.split('\t').map(text).join("\t"));
+    [document(shown)].into_iter().chain(metadata).chain([String::new()]).chain(lines).collect()
+}
+
+pub fn matches(matches: &[DocumentMatch]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for DocumentMatch { document, title, score, key_sentences, .. } in matches {
+        lines.push(format!("{score:.3}  {}", titled(document, title)));
+        lines.extend(key_sentences.iter().map(|span| format!("    {}", sentence(span))));
+    }
+    lines.extend(lines.is_empty().then(|| "no documents".into()));
+    lines
+}
+
+pub fn ranking(results: &[RankedPassage]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for RankedPassage { index, score, key_sentence, facts } in results {
+        lines.push(format!("{score:.4}  [{index}] {}", key_sentence.iter().map(sentence).format("")));
+        lines.extend(facts.iter().map(|step| format!("    {}", fact(step))));
+    }
+    lines
+}
+
+fn titled(id: &str, title: &str) -> String {
+    named(id, if title.is_empty() { id } else { title })
+}
+
+/// On one line, though it was wrapped.
+fn sentence(span: &Span) -> String {
+    text(&span.text.split_whitespace().join(" "))
+}
+
 fn record(record: &Record) -> String {
     match &record.kind {
         Some(Kind::Entity(shown)) => format!("entity {}", entity(shown)),
         Some(Kind::Relation(shown)) => format!("relation {}", named(&shown.id, &shown.name)),
         Some(Kind::Fact(shown)) => fact(shown),
+        Some(Kind::Document(shown)) => format!("document {}, {} bytes", document(shown), shown.text.len()),
         None => String::new(),
     }
 }
@@ -50,7 +92,7 @@ pub fn period(period: &Period) -> String {
 
 pub fn event(WatchResponse { revision, added, removed, purged, .. }: &WatchResponse) -> Vec<String> {
     let signed = removed.iter().map(|shown| ('-', shown)).chain(added.iter().map(|shown| ('+', shown)));
-    let purge = purged.then(|| format!("{revision} an entity was purged"));
+    let purge = purged.then(|| format!("{revision} an entity or a document was purged"));
     signed.map(|(sign, shown)| format!("{revision} {sign} {}", record(shown))).chain(purge).collect()
 }
 

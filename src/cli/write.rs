@@ -80,7 +80,7 @@ impl Replace {
     }
 }
 
-/// Deletes the facts that fit, or an entity
+/// Deletes the facts that fit, an entity or a document
 #[derive(clap::Args)]
 pub struct Delete {
     #[command(flatten)]
@@ -88,14 +88,17 @@ pub struct Delete {
     /// Deletes this entity, with every fact that it takes part in
     #[arg(long, conflicts_with = "Filter")]
     entity: Option<String>,
+    /// Deletes this document, with the facts that have no other source
+    #[arg(long, value_name = "ID", conflicts_with_all = ["Filter", "entity"])]
+    document: Option<String>,
     #[command(flatten)]
     writing: Writing,
 }
 
 impl Delete {
     pub async fn run(self) -> Result<(), CliError> {
-        let deletion = self.entity.map_or_else(|| Kind::DeleteFacts(self.filter.into()), Kind::DeleteEntity);
-        self.writing.send(vec![deletion.into()]).await
+        let deletion = self.entity.map(Kind::DeleteEntity).or(self.document.map(Kind::DeleteDocument));
+        self.writing.send(vec![deletion.unwrap_or(Kind::DeleteFacts(self.filter.into())).into()]).await
     }
 }
 

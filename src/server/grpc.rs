@@ -32,6 +32,14 @@ impl memory_service_server::MemoryService for service::MemoryService {
         Ok(self.list_facts(request.into_inner()).await?.into())
     }
 
+    async fn get_document(&self, request: Request<GetDocumentRequest>) -> Reply<GetDocumentResponse> {
+        Ok(self.get_document(request.into_inner()).await?.into())
+    }
+
+    async fn list_documents(&self, request: Request<ListDocumentsRequest>) -> Reply<ListDocumentsResponse> {
+        Ok(self.list_documents(request.into_inner()).await?.into())
+    }
+
     async fn history(&self, request: Request<HistoryRequest>) -> Reply<HistoryResponse> {
         Ok(self.history(request.into_inner()).await?.into())
     }
@@ -85,6 +93,14 @@ impl query_service_server::QueryService for service::QueryService {
 
     async fn search_head_pairs(&self, request: Request<SearchHeadPairsRequest>) -> Reply<SearchHeadPairsResponse> {
         Ok(self.search_head_pairs(request.into_inner()).await?.into())
+    }
+
+    async fn search(&self, request: Request<SearchRequest>) -> Reply<SearchResponse> {
+        Ok(self.search(request.into_inner()).await?.into())
+    }
+
+    async fn rerank(&self, request: Request<RerankRequest>) -> Reply<RerankResponse> {
+        Ok(self.rerank(request.into_inner()).await?.into())
     }
 
     async fn embed(&self, request: Request<EmbedRequest>) -> Reply<EmbedResponse> {

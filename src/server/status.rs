@@ -4,6 +4,7 @@ use tonic::{Code, Status};
 
 use crate::{
     api::AT_FAULT,
+    encoder::EncoderError,
     memory::{MemoryError, Refusal},
     service::ServiceError,
     store::StoreError,
@@ -24,7 +25,9 @@ impl From<ServiceError> for Status {
         }
         let mut status = Self::new(code(&error), message);
         if let ServiceError::Item { index, cause, .. } = &error {
-            if let ServiceError::Refused(Refusal::Contradiction { earlier, .. }) = **cause {
+            if let ServiceError::Refused(Refusal::Contradiction { earlier, .. } | Refusal::SharedId { earlier, .. }) =
+                **cause
+            {
                 status.metadata_mut().append(AT_FAULT, earlier.into());
             }
             status.metadata_mut().append(AT_FAULT, (*index).into());
@@ -44,10 +47,11 @@ fn code(error: &ServiceError) -> Code {
         ServiceError::Refused(refusal)
         | ServiceError::Memory(MemoryError::Refused { refusal, .. } | MemoryError::Reference(refusal)) => match refusal
         {
-            Refusal::Unknown { .. } => Code::NotFound,
-            Refusal::Ambiguous { .. } | Refusal::SeveralObjects { .. } | Refusal::Contradiction { .. } => {
-                Code::InvalidArgument
-            }
+            Refusal::Unknown { .. } | Refusal::NoSuchDocument { .. } => Code::NotFound,
+            Refusal::Ambiguous { .. }
+            | Refusal::SeveralObjects { .. }
+            | Refusal::Contradiction { .. }
+            | Refusal::SharedId { .. } => Code::InvalidArgument,
             Refusal::NotSingleValued { .. } | Refusal::LiteralInUse { .. } | Refusal::MergeConflict { .. } => {
                 Code::FailedPrecondition
             }
@@ -61,12 +65,23 @@ fn code(error: &ServiceError) -> Code {
                 Code::FailedPrecondition
             }
         },
-        ServiceError::Task(TaskError::OtherEncoder { .. }) => Code::FailedPrecondition,
-        ServiceError::Task(TaskError::QuestionTooLong { .. } | TaskError::Weights(_) | TaskError::NoExamples) => {
-            Code::InvalidArgument
-        }
+        ServiceError::Task(
+            TaskError::OtherEncoder { .. }
+            | TaskError::NotAReranker { .. }
+            | TaskError::Encoder(EncoderError::Checkpoint { .. }),
+        ) => Code::FailedPrecondition,
+        ServiceError::Task(
+            TaskError::QuestionTooLong { .. }
+            | TaskError::QueryTooLong { .. }
+            | TaskError::UnreadableQuery { .. }
+            | TaskError::Weights { .. }
+            | TaskError::NoExamples(_),
+        ) => Code::InvalidArgument,
+        ServiceError::Task(TaskError::Encoder(EncoderError::Download { .. })) => Code::Unavailable,
         ServiceError::Memory(MemoryError::Stopped | MemoryError::Encoder(_))
-        | ServiceError::Task(TaskError::Encoder(_) | TaskError::Panicked)
+        | ServiceError::Task(
+            TaskError::Encoder(_) | TaskError::Keywords(_) | TaskError::Unsaved(_) | TaskError::Panicked,
+        )
         | ServiceError::Encoder(_) => Code::Internal,
     }
 }

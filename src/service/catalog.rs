@@ -55,6 +55,7 @@ impl MemoryService {
             entities: memory.entities.count() as u64,
             relations: memory.relations.count() as u64,
             facts: memory.facts.count() as u64,
+            documents: memory.documents.count() as u64,
         });
         Ok(ListNamespacesResponse { namespaces: namespaces.sorted_by(|a, b| a.name.cmp(&b.name)).collect() })
     }

@@ -42,6 +42,10 @@ impl Invalid {
     pub(super) fn new(field: &'static str, problem: impl Into<String>) -> Self {
         Self { field, problem: problem.into() }
     }
+
+    pub(super) fn page_token() -> Self {
+        Self::new("page_token", "it is not one that this server gave. Pass the last page's next_page_token")
+    }
 }
 
 impl ServiceError {

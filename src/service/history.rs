@@ -1,11 +1,14 @@
 //! The calls that read, revisit or erase the past.
 
-use super::{Invalid, MemoryService, ServiceError, replies, requests};
+use super::{
+    Invalid, MemoryService, ServiceError, replies,
+    requests::{self, Subject},
+};
 use crate::{api::*, memory::blocking};
 
 impl MemoryService {
     pub async fn history(&self, request: HistoryRequest) -> Result<HistoryResponse, ServiceError> {
-        let subject = requests::required("subject", request.subject)?;
+        let subject = requests::subject("subject", request.subject, request.document)?;
         let relation = request.relation.map(|relation| requests::required("relation", relation)).transpose()?;
         let token = Some(request.page_token)
             .filter(|token| !token.is_empty())
@@ -14,7 +17,11 @@ impl MemoryService {
         let memory = self.snapshot(&request.namespace, token.map(|(revision, _)| revision)).await?;
         let (sent, size) = (token.map_or(0, |(_, [sent])| sent as usize), requests::page_size(request.page_size));
         let page = blocking(move || {
-            let (all, revision) = (memory.history(&subject, relation.as_deref())?, memory.revision());
+            let all = match &subject {
+                Subject::Entity(entity) => memory.history(entity, relation.as_deref()),
+                Subject::Document(id) => memory.document_history(id),
+            };
+            let (all, revision) = (all?, memory.revision());
             let periods = all.iter().skip(sent).take(size).map(|period| Period {
                 record: replies::state(&memory, period.state),
                 began: Some(replies::moment(period.began)),
@@ -46,9 +53,11 @@ impl MemoryService {
     }
 
     pub async fn purge(&self, request: PurgeRequest) -> Result<PurgeResponse, ServiceError> {
-        let entity = requests::required("entity", request.entity)?;
-        Ok(PurgeResponse {
-            revision: self.memory.purge(requests::namespace(&request.namespace)?, entity).await?.revision(),
-        })
+        let namespace = requests::namespace(&request.namespace)?;
+        let purged = match requests::subject("entity", request.entity, request.document)? {
+            Subject::Entity(entity) => self.memory.purge(namespace, entity).await,
+            Subject::Document(id) => self.memory.purge_document(namespace, id).await,
+        };
+        Ok(PurgeResponse { revision: purged?.revision() })
     }
 }

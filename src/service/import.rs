@@ -43,7 +43,7 @@ impl MemoryService {
         tokio::task::yield_now().await;
         let is_empty = import.records.iter().all(|record| matches!(record, Record::Relation { .. }));
         if is_empty && (replace_all || sync.is_some()) && !allow_empty {
-            let problem = "there are no facts or entities, so all would be removed. If that is meant, set allow_empty (--allow-empty)";
+            let problem = "there are no facts, entities or documents, so all would be removed. If that is meant, set allow_empty (--allow-empty)";
             return Err(Invalid::new("records", problem).into());
         }
 

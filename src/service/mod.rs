@@ -2,6 +2,7 @@
 //! both use these.
 
 mod catalog;
+mod documents;
 mod error;
 mod history;
 mod import;
@@ -9,8 +10,9 @@ mod memory;
 mod query;
 mod replies;
 mod requests;
+mod retrieval;
 mod watch;
 
 pub use error::{Invalid, ServiceError};
 pub use memory::MemoryService;
-pub use query::QueryService;
+pub use query::{Models, QueryService};

@@ -3,30 +3,39 @@
 use std::sync::Arc;
 
 use super::{Invalid, MemoryService, ServiceError, replies, requests};
-use crate::{api::*, tasks::answer::Answerer};
+use crate::{
+    api::*,
+    tasks::{answer::Answerer, rerank::Reranker, search::Searcher},
+};
 
 /// So many embeddings of the default encoder fit a message that stock clients accept.
 const MOST_TEXTS: usize = 2048;
 /// The encoder reads 256 tokens at most, so no more than this is even tokenized.
 const MOST_READ_BYTES: usize = 16 << 10;
 
+/// They must all use the memory's encoder.
+pub struct Models {
+    pub answerer: Arc<Answerer>,
+    pub searcher: Searcher,
+    pub reranker: Reranker,
+}
+
 /// The models, over one memory. Clones share them.
 #[derive(Clone)]
 pub struct QueryService {
-    memory: MemoryService,
-    answerer: Arc<Answerer>,
+    pub(super) memory: MemoryService,
+    pub(super) models: Arc<Models>,
 }
 
 impl QueryService {
-    /// The answerer must use the memory's encoder.
-    pub fn new(memory: MemoryService, answerer: Answerer) -> Self {
-        Self { answerer: Arc::new(answerer), memory }
+    pub fn new(memory: MemoryService, models: Models) -> Self {
+        Self { models: Arc::new(models), memory }
     }
 
     pub async fn ask(&self, request: AskRequest) -> Result<AskResponse, ServiceError> {
         let (question, limit) = (requests::required("question", request.question)?, requests::limit(request.limit)?);
         let memory = self.memory.snapshot(&request.namespace, request.at_revision).await?;
-        let found = self.answerer.ask(Arc::clone(&memory), question, limit, request.always_answer).await?;
+        let found = self.models.answerer.ask(Arc::clone(&memory), question, limit, request.always_answer).await?;
         let answers = found.answers.into_iter().map(|answer| Answer {
             entity: Some(replies::entity(&memory.entities[answer.entity])),
             probability: answer.probability,
@@ -48,22 +57,25 @@ impl QueryService {
         let (query, limit) = (requests::required("query", request.query)?, requests::limit(request.limit)?);
         let memory = self.memory.snapshot(&request.namespace, None).await?;
         let id = |entity| memory.entities[entity].labels.id.clone();
-        let head_pairs =
-            self.answerer.head_pairs(Arc::clone(&memory), query, limit, request.exhaustive).await?.into_iter().map(
-                |pair| HeadPair {
-                    entity: id(pair.entity),
-                    relation: memory.relations[pair.edge.relation].labels.id.clone(),
-                    inverse: pair.edge.inverse,
-                    score: pair.probability,
-                    tails: pair.tails.into_iter().map(id).collect(),
-                    tail_count: pair.tail_count as u64,
-                },
-            );
+        let head_pairs = self
+            .models
+            .answerer
+            .head_pairs(Arc::clone(&memory), query, limit, request.exhaustive)
+            .await?
+            .into_iter()
+            .map(|pair| HeadPair {
+                entity: id(pair.entity),
+                relation: memory.relations[pair.edge.relation].labels.id.clone(),
+                inverse: pair.edge.inverse,
+                score: pair.probability,
+                tails: pair.tails.into_iter().map(id).collect(),
+                tail_count: pair.tail_count as u64,
+            });
         Ok(SearchHeadPairsResponse { head_pairs: head_pairs.collect(), revision: memory.revision() })
     }
 
     pub async fn load_heads(&self, request: LoadHeadsRequest) -> Result<LoadHeadsResponse, ServiceError> {
-        self.answerer.reload(&request.weights)?;
+        self.models.answerer.reload(&request.weights)?;
         Ok(LoadHeadsResponse {})
     }
 
@@ -72,8 +84,7 @@ impl QueryService {
             return Err(Invalid::new("texts", format!("a call may have {MOST_TEXTS}. Send them in several")).into());
         }
         texts.iter_mut().for_each(|text| text.truncate(text.floor_char_boundary(MOST_READ_BYTES)));
-        let embeddings =
-            self.memory.memory.encoder().encode(texts, |encoded| Embedding { values: encoded.sentence() }).await?;
+        let embeddings = self.memory.memory.encoder().embed(texts, |values| Embedding { values }).await?;
         Ok(EmbedResponse { embeddings })
     }
 }

@@ -1,11 +1,13 @@
 //! The memory's contents as the messages that clients see.
 
+use std::ops::Range;
+
 use chrono::{DateTime, SecondsFormat};
 
 use crate::{
     api,
     memory::{Snapshot, Tally},
-    store::{Change, Commit, Entity, Labels, Provenance, Relation, Triple},
+    store::{Change, Commit, Document, Entity, Labels, Provenance, Relation, Triple},
 };
 
 pub fn entity(entity: &Entity) -> api::Entity {
@@ -23,6 +25,25 @@ pub fn relation(relation: &Relation) -> api::Relation {
         single_valued: Some(relation.single_valued),
         literal: Some(relation.literal),
     }
+}
+
+pub fn document(document: &Document) -> api::Document {
+    api::Document { text: document.text.to_string(), ..heading(document) }
+}
+
+/// A document without its text.
+pub fn heading(Document { id, title, metadata, .. }: &Document) -> api::Document {
+    api::Document { id: id.to_string(), title: title.clone(), text: String::new(), metadata: metadata.clone() }
+}
+
+pub fn matched(document: &Document, score: f32, key_sentences: Vec<Range<usize>>) -> api::DocumentMatch {
+    let api::Document { id, title, metadata, .. } = heading(document);
+    let key_sentences = key_sentences.into_iter().map(|bytes| span(&document.text, bytes)).collect();
+    api::DocumentMatch { document: id, title, score, key_sentences, metadata }
+}
+
+pub fn span(text: &str, bytes: Range<usize>) -> api::Span {
+    api::Span { start: bytes.start as u32, end: bytes.end as u32, text: text[bytes].into() }
 }
 
 /// A fact by its ids alone, as it is exported.
@@ -47,6 +68,7 @@ pub fn state(memory: &Snapshot, change: &Change) -> Option<api::Record> {
         Change::Fact(fact, provenance) => {
             provenance.as_deref().map(|provenance| named_fact(memory, *fact, provenance).into())
         }
+        Change::Document(_, stored) => stored.as_deref().map(|stored| document(stored).into()),
         Change::Claim(..) => None,
     }
 }
@@ -56,13 +78,13 @@ pub fn moment(commit: &Commit) -> api::Moment {
     api::Moment { revision: commit.revision, time: time.to_rfc3339_opts(SecondsFormat::Millis, true) }
 }
 
-/// Relations, then entities, then facts.
+/// Relations, entities, facts, then documents.
 pub fn records(memory: &Snapshot) -> impl Iterator<Item = api::Record> {
     let relations = memory.relations.iter().map(|(_, stored)| relation(stored).into());
     let entities =
         memory.entities.iter().filter(|(_, stored)| !stored.is_value).map(|(_, stored)| entity(stored).into());
     let facts = memory.facts.iter().map(|(fact, provenance)| bare_fact(memory, fact, provenance).into());
-    relations.chain(entities).chain(facts)
+    relations.chain(entities).chain(facts).chain(memory.documents.iter().map(|stored| document(stored).into()))
 }
 
 pub fn changes(tally: Tally) -> api::Changes {

@@ -1,19 +1,24 @@
 //! Checks the parts of requests, and turns them into the memory's types.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::{Invalid, ServiceError};
 use crate::{
     api::{self, label_removal, operation, record},
+    index::Vector,
     memory::{Fact, Filter, Operation, Record, Thing},
-    store::Labels,
+    store::{Document, Labels, Metadata},
 };
 
 const DEFAULT_NAMESPACE: &str = "default";
 const MOST_NAMESPACE_BYTES: usize = 128;
 /// For an id, a name, a value, a description or a question.
 const MOST_TEXT_BYTES: usize = 16 << 10;
-/// For the aliases or the sources of one record together.
+/// With its metadata, a document fits a message that stock clients accept.
+const MOST_DOCUMENT_BYTES: usize = 2 << 20;
+/// For the aliases, the sources or the metadata of one record together.
 const MOST_LIST_BYTES: usize = 256 << 10;
 const DEFAULT_LIMIT: usize = 10;
 const MOST_RESULTS: usize = 1000;
@@ -36,7 +41,7 @@ pub fn limit(limit: u32) -> Result<usize, Invalid> {
         limit @ ..=MOST_RESULTS => Ok(limit),
         _ => Err(Invalid::new(
             "limit",
-            format!("it may be at most {MOST_RESULTS}. To read a whole tail set, use ListFacts"),
+            format!("it may be at most {MOST_RESULTS}. To read more, use ListFacts or ListDocuments"),
         )),
     }
 }
@@ -52,9 +57,7 @@ pub fn page_token<const N: usize>(token: &str) -> Result<(u64, [u32; N]), Invali
         let position: Vec<u32> = position.split('.').map(str::parse).try_collect().ok()?;
         Some((revision.parse().ok()?, position.try_into().ok()?))
     };
-    read().ok_or_else(|| {
-        Invalid::new("page_token", "it is not one that this server gave. Pass the last page's next_page_token")
-    })
+    read().ok_or_else(Invalid::page_token)
 }
 
 /// A text that must say something.
@@ -100,7 +103,7 @@ pub fn record(record: api::Record) -> Result<Record, Invalid> {
     Ok(
         match record
             .kind
-            .ok_or_else(|| Invalid::new("kind", "the record is empty. Set its entity, relation or fact"))?
+            .ok_or_else(|| Invalid::new("kind", "the record is empty. Set its entity, relation, fact or document"))?
         {
             record::Kind::Entity(api::Entity { id, name, aliases, description }) => {
                 Record::Entity(labels(Labels { id, name, aliases, description })?)
@@ -114,6 +117,7 @@ pub fn record(record: api::Record) -> Result<Record, Invalid> {
                 object: required("object", fact.object)?,
                 sources: texts("sources", fact.sources)?,
             }),
+            record::Kind::Document(given) => Record::Document(Arc::new(document(given)?)),
         },
     )
 }
@@ -134,6 +138,7 @@ pub fn operation(operation: api::Operation) -> Result<Operation, Invalid> {
         }
         operation::Kind::DeleteFacts(facts) => Operation::DeleteFacts(filter(facts)?),
         operation::Kind::DeleteEntity(entity) => Operation::DeleteEntity(required("delete_entity", entity)?),
+        operation::Kind::DeleteDocument(id) => Operation::DeleteDocument(required("delete_document", id)?),
         operation::Kind::RemoveLabels(api::LabelRemoval { from, aliases, description }) => Operation::RemoveLabels {
             from: match from
                 .ok_or_else(|| Invalid::new("remove_labels", "it names nothing. Set its entity or relation"))?
@@ -153,6 +158,42 @@ pub fn filter(filter: api::FactFilter) -> Result<Filter, Invalid> {
         subject: set("subject", filter.subject)?,
         relation: set("relation", filter.relation)?,
         object: set("object", filter.object)?,
+    })
+}
+
+pub fn metadata(pairs: impl IntoIterator<Item = (String, String)>) -> Result<Metadata, Invalid> {
+    let metadata: Metadata = pairs.into_iter().collect();
+    if metadata.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>() > MOST_LIST_BYTES {
+        return Err(Invalid::new("metadata", format!("together it may have {MOST_LIST_BYTES} bytes. Give less")));
+    }
+    Ok(metadata)
+}
+
+/// What a call that takes an entity or a document was given.
+pub enum Subject {
+    Entity(String),
+    Document(String),
+}
+
+pub fn subject(field: &'static str, entity: String, document: String) -> Result<Subject, Invalid> {
+    match (entity.is_empty(), document.is_empty()) {
+        (_, true) => required(field, entity).map(Subject::Entity),
+        (true, false) => required("document", document).map(Subject::Document),
+        (false, false) => Err(Invalid::new("document", format!("it cannot go with {field}. Set one of them"))),
+    }
+}
+
+fn document(api::Document { id, title, text, metadata: pairs }: api::Document) -> Result<Document, Invalid> {
+    if text.len() > MOST_DOCUMENT_BYTES {
+        let problem = format!("it has {} bytes, and may have {MOST_DOCUMENT_BYTES}. Split the document", text.len());
+        return Err(Invalid::new("text", problem));
+    }
+    Ok(Document {
+        id: required("id", id)?.into(),
+        title: if title.trim().is_empty() { String::new() } else { required("title", title)? },
+        text: text.into(),
+        metadata: metadata(pairs)?,
+        vector: Vector::default(),
     })
 }
 

@@ -3,12 +3,13 @@
 use std::{iter::zip, sync::Arc};
 
 use itertools::Itertools;
+use prost::Message;
 use tokio::sync::{mpsc, watch};
 use tokio_stream::{Stream, wrappers::ReceiverStream};
 
 use super::{MemoryService, ServiceError, replies, requests};
 use crate::{
-    api::{WatchRequest, WatchResponse, in_messages},
+    api::{FULL_MESSAGE_BYTES, WatchRequest, WatchResponse, in_messages},
     memory::{Entry, Memory, Snapshot},
     store::CommitKind,
 };
@@ -96,7 +97,8 @@ fn messages<'a>(
     let mut added = in_messages(steps.filter_map(|(change, _)| replies::state(memory, change)));
     let parts = std::iter::from_fn(move || {
         let removals = removed.next();
-        let additions = removed.peek().is_none().then(|| added.next()).flatten();
+        let has_room = removals.iter().flatten().map(Message::encoded_len).sum::<usize>() < FULL_MESSAGE_BYTES / 2;
+        let additions = (has_room && removed.peek().is_none()).then(|| added.next()).flatten();
         (removals.is_some() || additions.is_some())
             .then(|| (removals.unwrap_or_default(), additions.unwrap_or_default()))
     });

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use burn::prelude::*;
+use burn::{prelude::*, tensor::IndexingUpdateOp};
 use rand::{Rng, RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -57,7 +57,12 @@ impl Feed {
         table.select(0, indices(rows, &self.device))
     }
 
-    fn matrix(&self, values: Vec<f32>, columns: usize) -> Tensor<2> {
+    /// A table with `values` added to these rows.
+    pub fn add_at(&self, table: Tensor<2>, rows: impl IntoIterator<Item = usize>, values: Tensor<2>) -> Tensor<2> {
+        table.select_assign(0, indices(rows, &self.device), values, IndexingUpdateOp::Add)
+    }
+
+    pub fn matrix(&self, values: Vec<f32>, columns: usize) -> Tensor<2> {
         let shape = [values.len() / columns, columns];
         Tensor::from_data(TensorData::new(values, shape), &self.device)
     }

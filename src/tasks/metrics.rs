@@ -20,6 +20,26 @@ pub fn f1(right: usize, given: usize, expected: usize) -> f64 {
     2.0 * right as f64 / (given + expected).max(1) as f64
 }
 
+/// Normalised discounted cumulative gain, with linear gains. `judged` holds every grade that a perfect ranking could use.
+pub fn ndcg(ranked: &[f32], judged: &[f32], depth: usize) -> f64 {
+    let gain = |grades: &[f32]| -> f64 {
+        (2..).zip(grades).take(depth).map(|(rank, &grade)| f64::from(grade) / f64::from(rank).log2()).sum()
+    };
+    let mut ideal = judged.to_vec();
+    ideal.sort_by(|a, b| b.total_cmp(a));
+    gain(ranked) / gain(&ideal)
+}
+
+/// `hits` says which results are among the `relevant` ones. Those that are not found count as 0.
+pub fn average_precision(hits: &[bool], relevant: usize, depth: usize) -> f64 {
+    let ranks = (1..).zip(hits).take(depth).filter(|(_, is_hit)| **is_hit).map(|(rank, _)| f64::from(rank));
+    (1..).zip(ranks).map(|(found, rank)| f64::from(found) / rank).sum::<f64>() / relevant as f64
+}
+
+pub fn reciprocal_rank(hits: &[bool]) -> f64 {
+    hits.iter().position(|&is_hit| is_hit).map_or(0.0, |at| 1.0 / (at + 1) as f64)
+}
+
 /// How far stated probabilities are from the share of cases in which they came true.
 #[derive(Debug, Clone, Default)]
 pub struct Calibration {
@@ -43,6 +63,14 @@ impl Calibration {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ranking_measures_count_what_was_not_found() {
+        assert_eq!(ndcg(&[0.0, 0.0, 3.0], &[3.0], 10), 0.5);
+        assert_eq!(ndcg(&[2.0, 0.0, 3.0], &[2.0, 4.0], 1), 0.5);
+        assert_eq!(average_precision(&[false, true, false, true, true], 4, 4), 0.25);
+        assert_eq!([reciprocal_rank(&[false, true]), reciprocal_rank(&[false])], [0.5, 0.0]);
+    }
 
     #[test]
     fn calibration_error_is_the_weighted_gap_of_each_bin() {

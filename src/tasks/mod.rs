@@ -1,11 +1,34 @@
 //! The readers of the memory: each a model, its pipeline and its training.
 
 pub mod answer;
+mod cores;
 mod error;
 mod feed;
 mod layers;
 pub mod metrics;
+pub mod rerank;
+pub mod search;
 mod training;
 mod weights;
 
+pub use cores::Cores;
 pub use error::TaskError;
+pub use training::{Course, Plan, Schedule};
+pub use weights::HeadsFile;
+
+/// A part of a model that can be left out, to measure what it adds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    /// Only exact names are linked, and no entity's vector joins the question
+    EntityMemory,
+    /// Every member of a tail set is an answer
+    TailAttention,
+    /// Rerank's paths go through an entity's first neighbours, not its most reliable
+    GraphPruning,
+    /// Rerank's paths are one fact long
+    SecondHop,
+    /// Rerank links only the sentence nearest to the query
+    OtherSentences,
+    /// Rerank adds nothing to the cross-encoder's states
+    Injector,
+}

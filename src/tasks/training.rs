@@ -1,5 +1,7 @@
 //! The one training loop.
 
+use std::sync::Arc;
+
 use burn::{
     optim::{AdamWConfig, GradientsAccumulator, GradientsParams, grad_clipping::GradientClippingConfig},
     prelude::*,
@@ -8,7 +10,11 @@ use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
-use super::feed::{Feed, numbers};
+use super::{
+    TaskError,
+    feed::{Feed, numbers},
+};
+use crate::memory::Snapshot;
 
 /// The batches of one update, which run side by side. It is fixed so that the result does not
 /// depend on the number of cores.
@@ -46,12 +52,78 @@ pub struct Schedule {
     pub seed: u64,
 }
 
-/// Trains with AdamW, and logs after each epoch the loss on each named group of `held_out` examples.
-pub fn fit<O: Objective>(
+#[derive(Debug, Clone)]
+pub struct Plan {
+    /// The heads to start from. Without them, training starts from random ones.
+    pub start: Option<Vec<u8>>,
+    pub schedule: Schedule,
+}
+
+/// A memory, and examples over it.
+pub struct Course<E> {
+    pub memory: Arc<Snapshot>,
+    pub train: Vec<E>,
+    /// Only measured.
+    pub dev: Vec<E>,
+}
+
+/// What is trained on, and what is only measured.
+pub struct Groups<C> {
+    pub training: Vec<C>,
+    /// On memories that are trained on.
+    pub seen: Vec<C>,
+    pub unseen: Vec<C>,
+}
+
+impl<C> Groups<C> {
+    pub async fn read<'a, E>(
+        courses: &'a [Course<E>],
+        cases: impl AsyncFn(&'a Arc<Snapshot>, &'a [E]) -> Result<Vec<C>, TaskError>,
+    ) -> Result<Self, TaskError> {
+        let mut groups = Self { training: Vec::new(), seen: Vec::new(), unseen: Vec::new() };
+        for Course { memory, train, dev } in courses {
+            groups.training.extend(cases(memory, train).await?);
+            if train.is_empty() { &mut groups.unseen } else { &mut groups.seen }.extend(cases(memory, dev).await?);
+        }
+        Ok(groups)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut C> {
+        self.training.iter_mut().chain(&mut self.seen).chain(&mut self.unseen)
+    }
+
+    pub fn map<'a, D>(&'a self, convert: impl Fn(&'a [C]) -> Vec<D>) -> Groups<D> {
+        Groups { training: convert(&self.training), seen: convert(&self.seen), unseen: convert(&self.unseen) }
+    }
+
+    pub async fn try_map<'a, D>(
+        &'a self,
+        convert: impl AsyncFn(&'a C) -> Result<D, TaskError>,
+    ) -> Result<Groups<D>, TaskError> {
+        let mut converted = self.map(|_| Vec::new());
+        for (cases, into) in [
+            (&self.training, &mut converted.training),
+            (&self.seen, &mut converted.seen),
+            (&self.unseen, &mut converted.unseen),
+        ] {
+            for case in cases {
+                into.push(convert(case).await?);
+            }
+        }
+        Ok(converted)
+    }
+
+    /// Trains with AdamW, and logs the losses after each epoch.
+    pub fn fit<O: Objective<Example = C>>(&self, objective: &O, head: O::Head, schedule: Schedule) -> O::Head {
+        fit(objective, head, &self.training, [("dev", &self.seen), ("dev on unseen memories", &self.unseen)], schedule)
+    }
+}
+
+fn fit<O: Objective>(
     objective: &O,
     head: O::Head,
     examples: &[O::Example],
-    held_out: &[(&str, Vec<O::Example>)],
+    held_out: [(&str, &[O::Example]); 2],
     schedule: Schedule,
 ) -> O::Head {
     let mut rng = ChaCha8Rng::seed_from_u64(schedule.seed);

@@ -1,4 +1,4 @@
-//! Trained heads as a safetensors file that records their encoder.
+//! Trained heads as a safetensors file that records the models beneath them.
 
 use burn::{
     prelude::Module,
@@ -9,28 +9,62 @@ use safetensors::SafeTensors;
 use super::TaskError;
 use crate::encoder::EncoderIdentity;
 
-const ENCODER: &str = "encoder";
+/// Its value lists the encoder, and then any cross-encoder.
+const MODELS: &str = "encoder";
 
-pub fn save(heads: &impl Module, encoder: &EncoderIdentity) -> Result<Vec<u8>, TaskError> {
-    let encoder = serde_json::to_string(encoder).map_err(unreadable)?;
-    let mut store = SafetensorsStore::from_bytes(None).clear_metadata().metadata(ENCODER, encoder);
-    heads.save_into(&mut store).map_err(unreadable)?;
-    store.get_bytes().map_err(unreadable)
+/// One task's heads.
+#[derive(Debug, Clone, Copy)]
+pub struct HeadsFile {
+    /// As `factmem train` calls it.
+    pub task: &'static str,
+    /// The flag by which `factmem serve` takes them.
+    pub flag: &'static str,
+    /// Those that were trained for the default models.
+    pub shipped: &'static [u8],
 }
 
-/// Fills `heads` from a file, unless that was trained on another encoder.
-pub fn load<M: Module>(mut heads: M, file: &[u8], encoder: &EncoderIdentity) -> Result<M, TaskError> {
-    let (_, header) = SafeTensors::read_metadata(file).map_err(unreadable)?;
-    let recorded = header.metadata().as_ref().and_then(|metadata| metadata.get(ENCODER));
-    let recorded = recorded.ok_or_else(|| unreadable("they do not name their encoder"))?;
-    let trained_on: EncoderIdentity = serde_json::from_str(recorded).map_err(unreadable)?;
-    if trained_on.fingerprint != encoder.fingerprint {
-        return Err(TaskError::OtherEncoder { trained_on: trained_on.name, given: encoder.name.clone() });
+impl HeadsFile {
+    /// Fills `heads` from a file, unless that was trained on another encoder.
+    pub(super) fn load<M: Module>(self, mut heads: M, file: &[u8], encoder: &EncoderIdentity) -> Result<M, TaskError> {
+        let Self { task, flag, .. } = self;
+        let unreadable = |cause| TaskError::Weights { cause, task };
+        let trained_on = models(file).map_err(unreadable)?.swap_remove(0);
+        if trained_on.fingerprint != encoder.fingerprint {
+            return Err(TaskError::OtherEncoder {
+                trained_on: trained_on.name,
+                given: encoder.name.clone(),
+                task,
+                flag,
+            });
+        }
+        heads
+            .load_from(&mut SafetensorsStore::from_bytes(Some(file.to_vec())))
+            .map_err(|cause| unreadable(cause.to_string()))?;
+        Ok(heads)
     }
-    heads.load_from(&mut SafetensorsStore::from_bytes(Some(file.to_vec()))).map_err(unreadable)?;
-    Ok(heads)
 }
 
-fn unreadable(cause: impl ToString) -> TaskError {
-    TaskError::Weights(cause.to_string())
+pub fn save(
+    heads: &impl Module,
+    encoder: &EncoderIdentity,
+    cross_encoder: Option<&EncoderIdentity>,
+) -> Result<Vec<u8>, TaskError> {
+    let unsaved = |cause: &dyn std::error::Error| TaskError::Unsaved(cause.to_string());
+    let models = [encoder].into_iter().chain(cross_encoder).map(serde_json::to_string);
+    let models = models.collect::<Result<String, _>>().map_err(|cause| unsaved(&cause))?;
+    // One key: several would be written in any order, and the same heads would not give the same file.
+    let mut store = SafetensorsStore::from_bytes(None).clear_metadata().metadata(MODELS, models);
+    heads.save_into(&mut store).and_then(|()| store.get_bytes()).map_err(|cause| unsaved(&cause))
+}
+
+pub fn was_trained_in(file: &[u8], cross_encoder: &EncoderIdentity) -> bool {
+    models(file).is_ok_and(|models| models.get(1).is_some_and(|model| model.fingerprint == cross_encoder.fingerprint))
+}
+
+/// At least one.
+fn models(file: &[u8]) -> Result<Vec<EncoderIdentity>, String> {
+    let (_, header) = SafeTensors::read_metadata(file).map_err(|cause| cause.to_string())?;
+    let recorded = header.metadata().as_ref().and_then(|metadata| metadata.get(MODELS)).map_or("", String::as_str);
+    let models: Vec<_> = serde_json::Deserializer::from_str(recorded).into_iter().map_while(Result::ok).collect();
+    Some(models).filter(|models| !models.is_empty()).ok_or_else(|| "they do not name their encoder".into())
 }

@@ -42,6 +42,18 @@ pub fn entity(id: &str, name: &str) -> Entity {
     Entity { id: id.into(), name: name.into(), ..Default::default() }
 }
 
+pub fn document(id: &str, title: &str, text: &str) -> Document {
+    Document { id: id.into(), title: title.into(), text: text.into(), ..Default::default() }
+}
+
+pub fn with_metadata(document: Document, pairs: &[(&str, &str)]) -> Document {
+    Document { metadata: pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect(), ..document }
+}
+
+pub fn delete_document(id: &str) -> Operation {
+    operation::Kind::DeleteDocument(id.into()).into()
+}
+
 pub fn single_valued(name: &str) -> Operation {
     Operation::put(Relation { name: name.into(), single_valued: Some(true), ..Default::default() })
 }
@@ -200,6 +212,37 @@ impl Server {
         };
         self.client.each_page(request, keep).await?;
         Ok(lines.into_iter().sorted().collect())
+    }
+
+    pub async fn documents_at(&mut self, at_revision: Option<u64>) -> Vec<Document> {
+        let mut request =
+            ListDocumentsRequest { namespace: self.namespace.clone(), at_revision, page_size: 2, ..Default::default() };
+        let mut documents = Vec::new();
+        loop {
+            let page = self.client.memory.list_documents(request.clone()).await.unwrap().into_inner();
+            documents.extend(page.documents);
+            request.page_token = page.next_page_token;
+            if request.page_token.is_empty() {
+                return documents;
+            }
+        }
+    }
+
+    pub async fn documents(&mut self) -> Vec<Document> {
+        self.documents_at(None).await
+    }
+
+    pub async fn search(&mut self, query: &str) -> Vec<DocumentMatch> {
+        let request = SearchRequest { namespace: self.namespace.clone(), query: query.into(), ..Default::default() };
+        self.client.query.search(request).await.unwrap().into_inner().matches
+    }
+
+    /// Whether any file of the data folder holds this text.
+    pub fn has_on_disk(&self, text: &str) -> bool {
+        let files = walkdir::WalkDir::new(self.path("data")).into_iter().flatten();
+        files
+            .filter_map(|file| fs::read(file.path()).ok())
+            .any(|bytes| bytes.windows(text.len()).any(|part| part == text.as_bytes()))
     }
 
     /// The whole present state, as sorted native lines.

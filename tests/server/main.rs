@@ -3,6 +3,8 @@
 mod answers;
 mod bad_input;
 mod catalog;
+mod document_files;
+mod documents;
 mod encoder;
 mod exports;
 mod harness;
@@ -10,6 +12,8 @@ mod history;
 mod imports;
 mod model;
 mod process;
+mod rerank;
+mod search;
 mod sync;
 mod tables;
 mod training;

@@ -30,7 +30,7 @@ async fn write_tiny_model(folder: &Path) {
         "hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 1, "num_attention_heads": 2, "layer_norm_eps": 1e-12,
     });
     fs::write(folder.join("config.json"), config.to_string()).unwrap();
-    fs::copy(Checkpoint::fetch(DEFAULT_ENCODER).await.unwrap().tokenizer_path(), folder.join("tokenizer.json"))
+    fs::copy(Checkpoint::fetch(DEFAULT_ENCODER, "").await.unwrap().tokenizer_path(), folder.join("tokenizer.json"))
         .unwrap();
 
     let mut tensors = Vec::new();

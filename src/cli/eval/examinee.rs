@@ -3,7 +3,10 @@
 use tonic::Status;
 
 use crate::{
-    api::{Answer, AskRequest, AskResponse, Client, Fact, FactFilter, ListFactsRequest, Operation, WriteRequest},
+    api::{
+        Answer, AskRequest, AskResponse, Client, DocumentMatch, Fact, FactFilter, ListFactsRequest, Operation,
+        RankedPassage, RerankRequest, SearchRequest, WriteRequest,
+    },
     cli::{CliError, remote::Remote},
     text::fold,
 };
@@ -29,6 +32,25 @@ impl Examinee {
     /// The best answer with `always_answer`, which Hits@1 judges.
     pub async fn guess(&mut self, question: &str) -> Result<Option<Answer>, Status> {
         Ok(self.call(question, 1, true).await?.answers.pop())
+    }
+
+    pub async fn search(&mut self, query: &str) -> Result<Vec<DocumentMatch>, Status> {
+        let request = SearchRequest { namespace: self.namespace.clone(), query: query.into(), ..Default::default() };
+        Ok(self.client.query.search(request).await?.into_inner().matches)
+    }
+
+    /// The passages are sent last first: files often list the best first, and ties keep their order.
+    pub async fn rerank(
+        &mut self,
+        query: &str,
+        passages: &[String],
+        without_knowledge: bool,
+    ) -> Result<Vec<RankedPassage>, Status> {
+        let (namespace, reversed) = (self.namespace.clone(), passages.iter().rev().cloned().collect());
+        let request = RerankRequest { namespace, query: query.into(), passages: reversed, top_n: 0, without_knowledge };
+        let mut results = self.client.query.rerank(request).await?.into_inner().results;
+        results.iter_mut().for_each(|result| result.index = passages.len() as u32 - 1 - result.index);
+        Ok(results)
     }
 
     pub async fn facts(&mut self, filter: FactFilter) -> Result<Vec<Fact>, Status> {

@@ -3,6 +3,7 @@
 mod answers;
 mod edits;
 mod examinee;
+mod rankings;
 
 use std::path::PathBuf;
 
@@ -30,6 +31,10 @@ pub enum Eval {
     Update(Editing),
     /// Makes each case's edits, asks about them and through them, and undoes them
     Edits(Editing),
+    /// How near the top `search` puts the relevant documents
+    Search(Exam),
+    /// How well `rerank` orders graded passages, with knowledge and without
+    Rerank(Exam),
 }
 
 #[derive(clap::Args)]
@@ -56,6 +61,8 @@ struct Report(Vec<(String, Mean)>);
 impl Eval {
     pub async fn run(self) -> Result<(), CliError> {
         let (Self::Answer { exam, .. }
+        | Self::Search(exam)
+        | Self::Rerank(exam)
         | Self::Injection(Editing { exam, .. })
         | Self::Update(Editing { exam, .. })
         | Self::Edits(Editing { exam, .. })) = &self;
@@ -65,6 +72,8 @@ impl Eval {
                 let trained_on = trained_on.iter().map(|file| read_rows(file)).collect::<Result<Vec<_>, _>>()?;
                 answers::measure(server, &read_rows(&exam.file)?, &trained_on.concat()).await?
             }
+            Self::Search(_) => rankings::search(server, &read_rows(&exam.file)?).await?,
+            Self::Rerank(_) => rankings::rerank(server, &read_rows(&exam.file)?).await?,
             Self::Injection(_) => edits::injection(server, &read_rows(&exam.file)?).await?,
             Self::Update(_) => edits::update(server, &read_rows(&exam.file)?).await?,
             Self::Edits(_) => edits::chains(server, &read_rows(&exam.file)?).await?,

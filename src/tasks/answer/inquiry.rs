@@ -54,6 +54,11 @@ impl Links {
         let clues = links.iter().filter(|link| link.mention.coverage > 0.7 && !link.mention.is_part_of_another);
         Self { subjects, clues: clues.take(MOST_CLUES).cloned().collect(), are_mute: false }
     }
+
+    /// The subjects, then the clues. An entity may be both.
+    pub fn all(&self) -> impl Iterator<Item = &Link> {
+        self.subjects.iter().chain(&self.clues)
+    }
 }
 
 pub struct Inquiry<'a> {

@@ -16,31 +16,37 @@ mod mentions;
 mod question;
 mod reader;
 mod search;
+mod survey;
 mod tails;
 mod trail;
 pub mod training;
 
-use std::{sync::Arc, thread::available_parallelism};
+use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use burn::prelude::*;
-use tokio::sync::Semaphore;
 
 pub use answers::{Answer, Answers};
 pub use head_pairs::HeadPair;
+pub(super) use {
+    affinity::{AFFINITY_FEATURES, Wording},
+    mentions::MENTION_FEATURES,
+    question::spelt_names,
+    survey::Survey,
+};
 
-use super::{TaskError, weights};
-use crate::{encoder::Encoder, memory::Snapshot};
+use super::{Cores, HeadsFile, Part, TaskError};
+use crate::{encoder::Encoder, memory::Snapshot, text::words};
 use choice::Disguise;
 use inquiry::{Inquiry, Links};
 use linker::Linker;
 use mentions::Search;
-use question::Lexicon;
+use question::{Lexicon, MOST_WORDS};
 use reader::Reader;
 use tails::TailAttention;
 
-/// The heads that `factmem train answer` made for the default encoder.
-pub const SHIPPED_WEIGHTS: &[u8] = include_bytes!("../../../weights/answer.safetensors");
+pub const ANSWER_HEADS: HeadsFile =
+    HeadsFile { task: "answer", flag: "--weights", shipped: include_bytes!("../../../weights/answer.safetensors") };
 
 /// All that is trained.
 #[derive(Module, Debug)]
@@ -57,7 +63,7 @@ impl Heads {
     }
 
     fn load(file: &[u8], encoder: &Encoder) -> Result<Self, TaskError> {
-        weights::load(Self::new(encoder), file, encoder.identity())
+        ANSWER_HEADS.load(Self::new(encoder), file, encoder.identity())
     }
 }
 
@@ -66,28 +72,21 @@ pub struct Answerer {
     lexicon: Lexicon,
     heads: ArcSwap<Heads>,
     left_out: Option<Part>,
-    /// A permit for each core.
-    cores: Arc<Semaphore>,
-}
-
-/// A part of the model that can be left out, to measure what it adds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Part {
-    /// Only exact names are linked, and no entity's vector joins the question
-    EntityMemory,
-    /// Every member of a tail set is an answer
-    TailAttention,
+    cores: Cores,
 }
 
 impl Answerer {
-    pub fn new(encoder: Encoder, weights: &[u8], left_out: Option<Part>) -> Result<Self, TaskError> {
-        let cores = Arc::new(Semaphore::new(available_parallelism().map_or(1, usize::from)));
+    pub fn new(encoder: Encoder, weights: &[u8], left_out: Option<Part>, cores: Cores) -> Result<Self, TaskError> {
         Ok(Self {
             heads: ArcSwap::from_pointee(Heads::load(weights, &encoder)?),
             lexicon: Lexicon::new(encoder),
             left_out,
             cores,
         })
+    }
+
+    pub fn encoder(&self) -> &Encoder {
+        self.lexicon.encoder()
     }
 
     /// Swaps in other heads. A question that is under way finishes with the old ones.
@@ -132,6 +131,17 @@ impl Answerer {
         self.inquire(memory, query, exhaustive, move |heads, inquiry| head_pairs::best(heads, inquiry, limit)).await
     }
 
+    /// Does `work` on what it makes of a text's first words.
+    pub(super) async fn survey<T: Send + 'static>(
+        &self,
+        memory: Arc<Snapshot>,
+        mut text: String,
+        work: impl FnOnce(&Survey) -> T + Send + 'static,
+    ) -> Result<T, TaskError> {
+        text.truncate(words(&text).get(MOST_WORDS - 1).map_or(text.len(), |last| last.span.end));
+        self.inquire(memory, text, false, |heads, inquiry| work(&Survey::new(heads, inquiry))).await
+    }
+
     /// Encodes and links a question, and does `work` on it off the async threads.
     async fn inquire<T: Send + 'static>(
         &self,
@@ -142,15 +152,13 @@ impl Answerer {
     ) -> Result<T, TaskError> {
         let question = self.lexicon.read(&memory, vec![text]).await?.swap_remove(0);
         let (heads, has_entity_memory) = (self.heads.load_full(), self.left_out != Some(Part::EntityMemory));
-        let core = Arc::clone(&self.cores).acquire_owned().await;
-        let working = tokio::task::spawn_blocking(move || {
-            let _core = core;
+        let working = self.cores.run(move || {
             let search = if exhaustive { Search::Exhaustive } else { Search::Indexed };
             let mentions = mentions::mentions(&memory, &question, has_entity_memory.then_some(search));
             let mut links = Links::new(&heads.linker, &question, mentions);
             links.are_mute = !has_entity_memory;
             work(&heads, &Inquiry::new(&memory, &question, &links))
         });
-        working.await.map_err(|_| TaskError::Panicked)
+        working.await
     }
 }

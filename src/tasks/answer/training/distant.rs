@@ -23,7 +23,7 @@ const FACTS_PER_RELATION: usize = 24;
 /// Where a sentence names both ends of a stored fact, masks one and takes it as the answer.
 pub fn from_text(memory: &Snapshot, text: &str) -> Vec<Example> {
     let mut examples = Vec::new();
-    for sentence in sentences(text) {
+    for sentence in sentences(text).into_iter().map(|span| &text[span]) {
         let words = words(sentence);
         if words.len() > MOST_WORDS {
             continue;

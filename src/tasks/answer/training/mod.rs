@@ -4,8 +4,6 @@ mod distant;
 mod objectives;
 mod routes;
 
-use std::sync::Arc;
-
 use burn::prelude::Device;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -25,7 +23,7 @@ use crate::{
     store::EntityId,
     tasks::{
         TaskError,
-        training::{Objective, Schedule, fit},
+        training::{Course, Groups, Plan, Schedule},
         weights,
     },
     text::words,
@@ -64,23 +62,6 @@ impl Route {
     }
 }
 
-/// A memory, and questions about it.
-pub struct Course {
-    pub memory: Arc<Snapshot>,
-    pub train: Vec<Example>,
-    /// Only measured.
-    pub dev: Vec<Example>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Plan {
-    /// The heads to start from. Without them, training starts from random ones.
-    pub start: Option<Vec<u8>>,
-    pub epochs: usize,
-    pub learning_rate: f64,
-    pub seed: u64,
-}
-
 /// An example, read and resolved.
 struct Case<'a> {
     memory: &'a Snapshot,
@@ -92,43 +73,25 @@ struct Case<'a> {
 }
 
 /// Returns the weights file. The same inputs and seed give the same heads.
-pub async fn train(encoder: &Encoder, courses: &[Course], plan: &Plan) -> Result<Vec<u8>, TaskError> {
-    let lexicon = Lexicon::new(encoder.clone());
-    let (mut training, mut seen, mut unseen) = (Vec::new(), Vec::new(), Vec::new());
-    for Course { memory, train, dev } in courses {
-        training.extend(cases(&lexicon, memory, train).await?);
-        if train.is_empty() { &mut unseen } else { &mut seen }.extend(cases(&lexicon, memory, dev).await?);
+pub async fn train(encoder: &Encoder, courses: &[Course<Example>], plan: &Plan) -> Result<Vec<u8>, TaskError> {
+    let (lexicon, schedule) = (Lexicon::new(encoder.clone()), plan.schedule);
+    let mut groups = Groups::read(courses, async |memory, examples| cases(&lexicon, memory, examples).await).await?;
+    if groups.training.iter().all(|case| case.paths.is_empty()) {
+        return Err(TaskError::NoExamples("questions whose answers are in the memory, or text that states its facts"));
     }
-    if training.iter().all(|case| case.paths.is_empty()) {
-        return Err(TaskError::NoExamples);
-    }
-    tracing::info!("training on {} questions", training.len());
+    tracing::info!("training on {} questions", groups.training.len());
 
-    Device::flex().seed(plan.seed);
+    Device::flex().seed(schedule.seed);
     let heads = plan.start.as_ref().map_or_else(|| Ok(Heads::new(encoder)), |file| Heads::load(file, encoder))?;
-    let schedule = Schedule { epochs: plan.epochs, learning_rate: plan.learning_rate, seed: plan.seed };
-    let mut groups = [training, seen, unseen];
     // These two heads are small, and soon learn all that they can.
     let brief = Schedule { epochs: schedule.epochs.div_ceil(2), ..schedule };
-    let linker =
-        fit_groups(&Linking::default(), heads.linker, groups.each_ref().map(|cases| Linking::examples(cases)), brief);
-    groups.iter_mut().flatten().collect_vec().into_par_iter().for_each(|case| {
+    let linker = groups.map(Linking::examples).fit(&Linking::default(), heads.linker, brief);
+    groups.iter_mut().collect_vec().into_par_iter().for_each(|case| {
         case.links = Links::new(&linker, &case.question, std::mem::take(&mut case.mentions));
     });
-    let tails = fit_groups(&Attending, heads.tails, groups.each_ref().map(|cases| Attending::examples(cases)), brief);
-
-    let reader = fit_groups(
-        &Reading::default(),
-        heads.reader,
-        groups.each_ref().map(|cases| Reading::examples(cases)),
-        schedule,
-    );
-    weights::save(&Heads { linker, reader, tails }, encoder.identity())
-}
-
-fn fit_groups<O: Objective>(objective: &O, head: O::Head, groups: [Vec<O::Example>; 3], schedule: Schedule) -> O::Head {
-    let [training, seen, unseen] = groups;
-    fit(objective, head, &training, &[("dev", seen), ("dev on unseen memories", unseen)], schedule)
+    let tails = groups.map(Attending::examples).fit(&Attending, heads.tails, brief);
+    let reader = groups.map(Reading::examples).fit(&Reading::default(), heads.reader, schedule);
+    weights::save(&Heads { linker, reader, tails }, encoder.identity(), None)
 }
 
 /// Leaves out the examples whose answers the memory does not lead to.
