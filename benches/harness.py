@@ -9,20 +9,24 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import grpc
+import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("FACTMEM_BINARY", str(ROOT / "target/release/factmem"))
+BLOCK = 10
 
 sys.path.append(str(ROOT / "proto"))
 memory_messages, memory_services = grpc.protos_and_services("factmem/v1/memory.proto")
 query_messages, query_services = grpc.protos_and_services("factmem/v1/query.proto")
 history_messages = importlib.import_module("factmem.v1.history_pb2")
+retrieval_messages = importlib.import_module("factmem.v1.retrieval_pb2")
 
 
 class Server:
@@ -31,15 +35,15 @@ class Server:
     def __init__(self, command: list[str]) -> None:
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         log = self.process.stderr or iter(())
-        said = []
+        self.said: list[str] = []
         for line in log:
-            said.append(line)
+            self.said.append(line)
             if "listening on " in line:
                 break
         else:
-            raise RuntimeError("".join(said))
+            raise RuntimeError("".join(self.said))
         threading.Thread(target=sys.stderr.writelines, args=[log], daemon=True).start()
-        self.address = said[-1].split()[-1]
+        self.address = self.said[-1].split()[-1]
         channel = grpc.insecure_channel(self.address)
         self.memory = memory_services.MemoryServiceStub(channel)
         self.query = query_services.QueryServiceStub(channel)
@@ -53,6 +57,18 @@ class Server:
 
     def ask(self, namespace: str, question: str, **options: Any) -> Any:
         return self.query.Ask(query_messages.AskRequest(namespace=namespace, question=question, **options))
+
+    def embed(self, texts: list[str]) -> Any:
+        return self.query.Embed(query_messages.EmbedRequest(texts=texts))
+
+    def rerank(self, row: dict[str, Any], without_knowledge: bool = True) -> Any:
+        request = retrieval_messages.RerankRequest(
+            query=row["query"], passages=row["passages"], without_knowledge=without_knowledge
+        )
+        return self.query.Rerank(request)
+
+    def search(self, query: str) -> Any:
+        return self.query.Search(retrieval_messages.SearchRequest(query=query))
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
@@ -80,8 +96,8 @@ def running(*command: str | Path) -> Iterator[Server]:
 
 
 @contextmanager
-def serving(data: Path, *flags: str) -> Iterator[Server]:
-    with running(BINARY, "serve", "--device", "cpu", "--listen", "127.0.0.1:0", "--data", data, *flags) as server:
+def serving(data: Path, *flags: str | Path, device: str = "cpu") -> Iterator[Server]:
+    with running(BINARY, "serve", "--device", device, "--listen", "127.0.0.1:0", "--data", data, *flags) as server:
         yield server
 
 
@@ -94,6 +110,39 @@ def milliseconds(call: Callable[..., object], *arguments: Any, **options: Any) -
     start = time.perf_counter()
     call(*arguments, **options)
     return 1000 * (time.perf_counter() - start)
+
+
+@dataclass
+class Timed:
+    times: list[float] = field(default_factory=list)
+    replies: list[Any] = field(default_factory=list)
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.times)
+
+
+def side_by_side(rivals: Mapping[str, Callable[[Any], Any]], requests: list[Any]) -> dict[str, Timed]:
+    """Gives every request to each rival, in alternating blocks, so that a noisy spell falls on all alike."""
+    timed = {name: Timed() for name in rivals}
+    for block in range(0, len(requests), BLOCK):
+        for name, call in rivals.items():
+            # ONNX Runtime's threads spin for a while after a call.
+            time.sleep(0.3)
+            for request in requests[block : block + BLOCK]:
+                start = time.perf_counter()
+                timed[name].replies.append(call(request))
+                timed[name].times.append(1000 * (time.perf_counter() - start))
+    return timed
+
+
+def embeddings(replies: list[Any]) -> Any:
+    return np.array([list(embedding.values) for reply in replies for embedding in reply.embeddings])
+
+
+def cosines(left: Any, right: Any) -> Any:
+    """Row by row."""
+    return (left * right).sum(axis=1) / np.linalg.norm(left, axis=1) / np.linalg.norm(right, axis=1)
 
 
 def spread(times: list[float]) -> str:

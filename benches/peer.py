@@ -1,65 +1,119 @@
-"""The default encoder on ONNX Runtime in f32.
+"""The default encoder and cross-encoder on ONNX Runtime in f32.
 
-`peer.py serve` answers Embed over gRPC. `peer.py reference` prints the tests' reference embeddings.
+`peer.py serve [BATCH]` answers Embed and Rerank over gRPC, the latter in batches of that size.
+`peer.py reference` and `peer.py reference-scores` print the tests' reference embeddings and scores.
 """
 
 import json
 import os
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import grpc
 import numpy as np
+import onnx
 import onnxruntime
-from harness import query_messages, query_services
+from harness import query_messages, query_services, retrieval_messages
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
+from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 BATCH = 32
-REFERENCE_TEXTS = [
-    "",
-    "Who founded Tarn?",
-    "Zoë Lindqvist leads pg-eu-7 (北京) in C#.",
-    "The ferry leaves the harbour at dawn, weather permitting, and calls at three islands before noon. " * 7,
+TEXT_TOKENS, PAIR_TOKENS = 256, 512
+FERRY = "The ferry leaves the harbour at dawn, weather permitting, and calls at three islands before noon. "
+REFERENCE_TEXTS = ["", "Who founded Tarn?", "Zoë Lindqvist leads pg-eu-7 (北京) in C#.", FERRY * 7]
+REFERENCE_PAIRS = [
+    ("When does the ferry leave?", FERRY * 7),
+    ("When does the ferry leave?", "Boats to the islands sail every morning at six."),
+    ("When does the ferry leave?", "The ferry is painted blue, and carries forty cars."),
+    ("When does the ferry leave?", ""),
+    ("Who leads pg-eu-7?", REFERENCE_TEXTS[2]),
+    ("Who founded Tarn?", "Tarn was set up in 2011 by two former glaciologists."),
+    ("Who founded Tarn?", "Tarn makes sensors, and its founder still runs it."),
+    ("Who founded Tarn?", "A tarn is a small mountain lake."),
+    ("why does bread go stale", "Starch in a loaf recrystallises as it cools, and the crumb turns hard."),
+    ("why does bread go stale", "Stale bread makes good croutons."),
 ]
 
+Feed = dict[str, Any]
 
-class Embedder:
-    def __init__(self) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))
-        self.session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
-        self.tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+
+class Model:
+    """Tokenizes texts or pairs of texts for `forward`, which gives one result for each."""
+
+    def __init__(self, tokenizer: str, tokens: int, forward: Callable[[Feed], Any]) -> None:
+        self.tokenizer, self.forward = Tokenizer.from_file(tokenizer), forward
         self.tokenizer.enable_padding()
-        self.tokenizer.enable_truncation(256)
+        self.tokenizer.enable_truncation(tokens)
 
-    def embed(self, texts: list[str]) -> NDArray[np.float32]:
+    def run(self, inputs: list[Any], batch: int = BATCH) -> Any:
         """In batches of like length, as sentence-transformers does."""
-        order = np.argsort([len(text) for text in texts])
-        batches = [
-            self.embed_batch([texts[at] for at in order[start:][:BATCH]]) for start in range(0, len(texts), BATCH)
-        ]
-        return np.concatenate(batches)[np.argsort(order)]
+        order = np.argsort([len(item if isinstance(item, str) else "".join(item)) for item in inputs])
+        batches = ([inputs[at] for at in order[start:][:batch]] for start in range(0, len(inputs), batch))
+        return np.concatenate([self.forward(self.tokenize(part)) for part in batches])[np.argsort(order)]
 
-    def embed_batch(self, texts: list[str]) -> Any:
-        encodings = self.tokenizer.encode_batch(texts)
-        ids = np.array([encoding.ids for encoding in encodings])
-        mask = np.array([encoding.attention_mask for encoding in encodings])
-        states = self.session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
-        sums = np.einsum("btw,bt->bw", states, mask.astype(np.float32))
+    def tokenize(self, inputs: list[Any]) -> Feed:
+        encodings = self.tokenizer.encode_batch(inputs)
+        fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+        return {name: np.array([getattr(each, field) for each in encodings]) for name, field in fields.items()}
+
+
+def session(graph: str | bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    return onnxruntime.InferenceSession(graph, options)
+
+
+def onnx_embedder() -> Model:
+    bert = session(hf_hub_download(ENCODER, "onnx/model.onnx"))
+
+    def forward(feed: Feed) -> Any:
+        sums = np.einsum("btw,bt->bw", bert.run(None, feed)[0], feed["attention_mask"].astype(np.float32))
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
+    return Model(hf_hub_download(ENCODER, "tokenizer.json"), TEXT_TOKENS, forward)
 
-def serve(embedder: Embedder) -> None:
+
+def onnx_reranker() -> Model:
+    """The two models have one shape, so the encoder's graph serves, with the cross-encoder's weights put in."""
+    weights = load_file(hf_hub_download(RERANKER, "model.safetensors"))
+    model = onnx.load(hf_hub_download(ENCODER, "onnx/model.onnx"))
+    users = {name: node.name for node in model.graph.node for name in node.input}
+    for tensor in model.graph.initializer:
+        values = weights.get(f"bert.{tensor.name}")
+        if values is None:
+            # The export transposed the matrices, and left their names only on the nodes that use them.
+            values = weights["bert" + users[tensor.name].replace("/", ".").replace("MatMul", "weight")].T
+        tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    bert = session(model.SerializeToString())
+
+    def linear(name: str, states: Any) -> Any:
+        # Unlike `@`, this wakes no BLAS threads to compete with ONNX Runtime's.
+        return np.einsum("bi,oi->bo", states, weights[f"{name}.weight"]) + weights[f"{name}.bias"]
+
+    def forward(feed: Feed) -> Any:
+        pooled = np.tanh(linear("bert.pooler.dense", bert.run(None, feed)[0][:, 0]))
+        return 1 / (1 + np.exp(-linear("classifier", pooled)[:, 0]))
+
+    return Model(hf_hub_download(RERANKER, "tokenizer.json"), PAIR_TOKENS, forward)
+
+
+def serve(embedder: Model, reranker: Model, text_batch: int, pair_batch: int) -> None:
     def embed(request: Any, _context: object) -> Any:
-        vectors = embedder.embed(list(request.texts)).tolist()
+        vectors = embedder.run(list(request.texts), text_batch).tolist()
         return query_messages.EmbedResponse(embeddings=[{"values": values} for values in vectors])
 
+    def rerank(request: Any, _context: object) -> Any:
+        scores = reranker.run([(request.query, passage) for passage in request.passages], pair_batch)
+        order = np.argsort(-scores, kind="stable").tolist()
+        return retrieval_messages.RerankResponse(results=[{"index": at, "score": scores[at]} for at in order])
+
     service = query_services.QueryServiceServicer()
-    service.Embed = embed
+    service.Embed, service.Rerank = embed, rerank
     server = grpc.server(ThreadPoolExecutor(1))
     query_services.add_QueryServiceServicer_to_server(service, server)
     port = server.add_insecure_port("127.0.0.1:0")
@@ -68,10 +122,24 @@ def serve(embedder: Embedder) -> None:
     server.wait_for_termination()
 
 
-def print_reference(embedder: Embedder) -> None:
-    vectors = embedder.embed(REFERENCE_TEXTS).astype(float).round(6).tolist()
+def print_reference() -> None:
+    vectors = onnx_embedder().run(REFERENCE_TEXTS).astype(float).round(6).tolist()
     print(json.dumps(dict(zip(REFERENCE_TEXTS, vectors, strict=True)), separators=(",", ":")))
 
 
+def print_reference_scores() -> None:
+    scored = zip(REFERENCE_PAIRS, onnx_reranker().run(REFERENCE_PAIRS).tolist(), strict=True)
+    rows = [{"query": query, "passage": passage, "score": round(score, 6)} for (query, passage), score in scored]
+    print(json.dumps(rows, indent=2))
+
+
 if __name__ == "__main__":
-    {"serve": serve, "reference": print_reference}[sys.argv[1]](Embedder())
+    match sys.argv[1:]:
+        case ["serve", *size]:
+            serve(onnx_embedder(), onnx_reranker(), BATCH, int(size[0]) if size else BATCH)
+        case ["reference"]:
+            print_reference()
+        case ["reference-scores"]:
+            print_reference_scores()
+        case _:
+            sys.exit(__doc__)

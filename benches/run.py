@@ -1,22 +1,25 @@
 """The benchmarks behind docs/performance.md. They need Linux, a release build and an idle machine."""
 
 import argparse
+import math
 import random
 import resource
 import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from harness import (
     ROOT,
     Server,
+    cosines,
+    embeddings,
     history_messages,
     memory_messages,
     milliseconds,
@@ -24,28 +27,30 @@ from harness import (
     rows,
     running,
     serving,
+    side_by_side,
     spread,
 )
-from peer import Embedder
+from peer import onnx_embedder, onnx_reranker
 
 LARGE = "wikidata"
+PEER = (sys.executable, ROOT / "benches/peer.py", "serve")
 PEER_SAMPLE = 10_000
 
 
 @dataclass
 class Bench:
-    """`sets` holds the wikidata and freebase folders. `data` keeps the imported memory between runs."""
+    """`sets` holds the public sets. `data` keeps the imported memory between runs."""
 
     sets: Path
     data: Path
 
     @cached_property
     def records(self) -> dict[str, list[Any]]:
-        lines = rows(self.sets / "wikidata/kb.jsonl.gz")
+        lines = rows(self.sets / "qa/wikidata/kb.jsonl.gz")
         return {kind: [line[kind] for line in lines if kind in line] for kind in ("entity", "relation", "fact")}
 
     def questions(self, name: str) -> list[str]:
-        return [row["question"] for row in rows(self.sets / name / "dev.jsonl")]
+        return [row["question"] for row in rows(self.sets / "qa" / name / "dev.jsonl")]
 
     def random_facts(self, count: int, entities: int) -> list[dict[str, Any]]:
         ids = [entity["id"] for entity in self.records["entity"][:entities]]
@@ -58,35 +63,73 @@ class Bench:
 
 def embed(bench: Bench) -> None:
     """Embed over gRPC beside ONNX Runtime, in alternating blocks, with no text repeated."""
-    questions = [row["question"] for row in rows(bench.sets / "freebase/train.jsonl")]
+    questions = [row["question"] for row in rows(bench.sets / "qa/freebase/train.jsonl")]
     short = bench.questions("wikidata")
     loads = {
         "1 short text": [[text] for text in short[:200]],
         "32 short texts": [short[start : start + 32] for start in range(200, 200 + 32 * 60, 32)],
         "16 passages": [[" ".join(random.sample(questions, 6)) for _ in range(16)] for _ in range(30)],
     }
-    with (
-        tempfile.TemporaryDirectory() as empty,
-        serving(Path(empty)) as ours,
-        running(sys.executable, ROOT / "benches/peer.py", "serve") as peer,
-    ):
+    with tempfile.TemporaryDirectory() as empty, serving(Path(empty)) as server, running(*PEER) as rival:
         for name, calls in loads.items():
-            times: dict[Server, list[float]] = {ours: [], peer: []}
-            replies: dict[Server, list[Any]] = {ours: [], peer: []}
-            for block in range(0, len(calls), 10):
-                for server in (ours, peer):
-                    # ONNX Runtime's threads spin for a while after a call.
-                    time.sleep(0.3)
-                    for texts in calls[block : block + 10]:
-                        start = time.perf_counter()
-                        replies[server] += server.query.Embed(query_messages.EmbedRequest(texts=texts)).embeddings
-                        times[server].append(1000 * (time.perf_counter() - start))
-            cosines = [np.dot(a.values, b.values) for a, b in zip(replies[ours], replies[peer], strict=True)]
-            our_time, peer_time = statistics.median(times[ours]), statistics.median(times[peer])
+            ours, peer = side_by_side({"factmem": server.embed, "peer": rival.embed}, calls).values()
+            alike = cosines(embeddings(ours.replies), embeddings(peer.replies))
             print(
-                f"{name}: {our_time:.2f} ms, peer {peer_time:.2f} ms, {peer_time / our_time:.2f}x;"
-                f" cosine mean {np.mean(cosines):.4f}, least {min(cosines):.4f}"
+                f"{name}: {ours.median:.2f} ms, peer {peer.median:.2f} ms, {peer.median / ours.median:.2f}x;"
+                f" cosine mean {alike.mean():.4f}, least {alike.min():.4f}"
             )
+
+
+def rerank(bench: Bench) -> None:
+    """Rerank on trec-dl, with and without ConceptNet's facts, beside the plain cross-encoder on ONNX Runtime."""
+    queries = rows(bench.sets / "rerank/trec-dl/dev.jsonl.gz")
+    batch = fastest_batch(queries[:2])
+    with tempfile.TemporaryDirectory() as empty, serving(Path(empty)) as server, running(*PEER, str(batch)) as peer:
+        server.run("import", bench.sets / "rerank/conceptnet.jsonl.gz")
+        server.wait_until_idle()
+        rivals: dict[str, Callable[[Any], Any]] = {
+            f"peer, in batches of {batch}": peer.rerank,
+            "without knowledge": server.rerank,
+            "with knowledge": partial(server.rerank, without_knowledge=False),
+        }
+        timed = side_by_side(rivals, queries)
+    for name, result in timed.items():
+        quality = statistics.mean(map(ndcg_at_10, queries, result.replies))
+        print(f"{name}: {result.median:.0f} ms, nDCG@10 {quality:.4f}")
+    theirs, plain, informed = (result.median for result in timed.values())
+    print(f"{theirs / plain:.2f}x the peer's speed without knowledge and {theirs / informed:.2f}x with it")
+    print(f"knowledge takes {informed / plain:.2f}x the time")
+
+
+def fastest_batch(queries: list[Any]) -> int:
+    """The peer's best batch size depends on the processor's caches, so it is found anew."""
+    reranker = onnx_reranker()
+    calls = [[(row["query"], passage) for passage in row["passages"]] for row in queries]
+    reranker.run(calls[0])
+    return min((1, 2, 4, 8, 16, 32), key=lambda size: sum(milliseconds(reranker.run, pairs, size) for pairs in calls))
+
+
+def ndcg_at_10(row: dict[str, Any], reply: Any) -> float:
+    def gain(grades: list[int]) -> float:
+        return sum(grade / math.log2(rank + 2) for rank, grade in enumerate(grades[:10]))
+
+    return gain([row["grades"][result.index] for result in reply.results]) / gain(sorted(row["judged"], reverse=True))
+
+
+def documents(bench: Bench) -> None:
+    """Imports politifact's articles, searches them for each claim once, and restarts."""
+    folder = bench.sets / "match/politifact"
+    first, *claims = (row["claim"] for row in rows(folder / "dev.jsonl"))
+    with tempfile.TemporaryDirectory() as data:
+        with serving(Path(data)) as server:
+            wall = milliseconds(server.run, "import", *sorted(folder.glob("corpus-*.jsonl.gz")))
+            print(
+                f"imported in {wall / 1000:.1f} s; the first search takes {milliseconds(server.search, first):.1f} ms"
+            )
+            server.wait_until_idle()
+            times = [milliseconds(server.search, claim) for claim in claims]
+            print(f"search: {spread(times)}, {server.resident_megabytes():.0f} MB resident")
+        time_restarts(Path(data), lambda server: server.search(first))
 
 
 def load(bench: Bench) -> None:
@@ -94,14 +137,14 @@ def load(bench: Bench) -> None:
     names = {thing["id"]: thing["name"] for thing in bench.records["entity"] + bench.records["relation"]}
     parts = ("subject", "relation", "object")
     written = [" ".join(names.get(fact[part], fact[part]) for part in parts) for fact in bench.records["fact"]]
-    embedder, start = Embedder(), time.process_time()
-    embedder.embed(random.sample(written, PEER_SAMPLE))
+    embedder, start = onnx_embedder(), time.process_time()
+    embedder.run(random.sample(written, PEER_SAMPLE))
     peer = (time.process_time() - start) * len(written) / PEER_SAMPLE
 
     with serving(bench.data) as server:
         if server.write(LARGE, []).revision:
             sys.exit(f"{bench.data} already holds the memory. Pass an empty --data folder")
-        wall = milliseconds(server.run, "import", bench.sets / "wikidata/kb.jsonl.gz", "--namespace", LARGE)
+        wall = milliseconds(server.run, "import", bench.sets / "qa/wikidata/kb.jsonl.gz", "--namespace", LARGE)
         server.ask(LARGE, bench.questions("wikidata")[0])
         ours = server.cpu_seconds() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         print(f"answerable after {wall / 1000:.0f} s and {ours:.0f} CPU-s; peer {peer:.0f} CPU-s, {peer / ours:.2f}x")
@@ -111,13 +154,17 @@ def load(bench: Bench) -> None:
 
 
 def restart(bench: Bench) -> None:
-    """From starting the process to its first answer."""
     question = bench.questions("wikidata")[0]
+    time_restarts(bench.data, lambda server: server.ask(LARGE, question))
+
+
+def time_restarts(data: Path, call: Callable[[Server], object]) -> None:
+    """From starting the process to its first answer."""
     for _ in range(3):
         start = time.perf_counter()
-        with serving(bench.data) as server:
-            server.ask(LARGE, question)
-            print(f"{time.perf_counter() - start:.2f} s, {server.resident_megabytes():.0f} MB resident")
+        with serving(data) as server:
+            call(server)
+            print(f"restarted in {time.perf_counter() - start:.2f} s, {server.resident_megabytes():.0f} MB resident")
 
 
 def ask(bench: Bench) -> None:
@@ -187,7 +234,7 @@ def recall(bench: Bench) -> None:
     """SearchHeadPairs against `exhaustive`, on questions whose subject's every word is misspelt."""
     names = {entity["id"]: entity["name"].lower() for entity in bench.records["entity"]}
     queries: list[str] = []
-    for row in rows(bench.sets / "wikidata/dev.jsonl"):
+    for row in rows(bench.sets / "qa/wikidata/dev.jsonl"):
         name, question = names[row["routes"][0]["subject"]], row["question"].lower()
         if name in question and len(queries) < 300:
             queries.append(question.replace(name, " ".join(misspell(word) for word in name.split())))
@@ -227,9 +274,9 @@ def swap(bench: Bench) -> None:
     """Asks without pause while freebase is swapped in for family. A failed call stops the run."""
     questions = bench.questions("family")
     with tempfile.TemporaryDirectory() as empty, serving(Path(empty)) as server, ThreadPoolExecutor(1) as pool:
-        server.run("import", bench.sets / "family/kb.jsonl.gz")
+        server.run("import", bench.sets / "qa/family/kb.jsonl.gz")
         print("idle:", spread([milliseconds(server.ask, "", question) for question in questions]))
-        swapping = pool.submit(milliseconds, server.run, "import", "--replace", bench.sets / "freebase/kb.jsonl.gz")
+        swapping = pool.submit(milliseconds, server.run, "import", "--replace", bench.sets / "qa/freebase/kb.jsonl.gz")
         times = []
         while not swapping.done():
             times.append(milliseconds(server.ask, "", random.choice(questions)))
@@ -237,10 +284,11 @@ def swap(bench: Bench) -> None:
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (embed, load, restart, ask, hub, write, recall, swap)}
+    in_order = (embed, rerank, documents, load, restart, ask, hub, write, recall, swap)
+    benchmarks = {benchmark.__name__: benchmark for benchmark in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(benchmarks)}; by default all")
-    parser.add_argument("--sets", type=Path, required=True, help="holds wikidata/, freebase/ and family/")
+    parser.add_argument("--sets", type=Path, required=True, help="holds qa/, rerank/ and match/")
     parser.add_argument("--data", type=Path, required=True, help="a data folder, which `load` fills for the rest")
     arguments = parser.parse_args()
     bench = Bench(arguments.sets, arguments.data)
