@@ -2,6 +2,7 @@
 
 mod admin;
 mod ask;
+mod check;
 mod demo;
 mod documents;
 mod entity;
@@ -40,6 +41,8 @@ enum Command {
     Ask(ask::Ask),
     Search(search::Search),
     Rerank(search::Rerank),
+    Verify(check::Verify),
+    Match(check::Match),
     Facts(facts::Facts),
     Document(documents::Document),
     Documents(documents::Documents),
@@ -78,6 +81,8 @@ impl Command {
             Self::Rerank(command) => command.run().await,
             Self::Document(command) => command.run().await,
             Self::Documents(command) => command.run().await,
+            Self::Verify(command) => command.run().await,
+            Self::Match(command) => command.run().await,
             Self::Facts(command) => command.run().await,
             Self::Put(command) => command.run().await,
             Self::Replace(command) => command.run().await,

@@ -7,10 +7,12 @@ use crate::{
     encoder::{Encoder, EncoderOptions},
     service::Models,
     tasks::{
-        Cores, HeadsFile, Part,
+        Cores, DEFAULT_RERANKER, HeadsFile, Part, Readers, Relevance,
         answer::{ANSWER_HEADS, Answerer},
-        rerank::{DEFAULT_RERANKER, RERANK_HEADS, Reranker},
+        matching::{MATCH_HEADS, Matcher},
+        rerank::{RERANK_HEADS, Reranker},
         search::Searcher,
+        verify::{DEFAULT_ENTAILMENT, Entailment, VERIFY_HEADS, Verifier},
     },
 };
 
@@ -28,6 +30,15 @@ pub struct ModelOptions {
     /// Heads from `factmem train rerank`, in place of the shipped ones
     #[arg(long, value_name = "FILE")]
     rerank_weights: Option<PathBuf>,
+    /// An entailment model for `verify`, likewise. cross-encoder/nli-deberta-v3-xsmall is a light one
+    #[arg(long, env = "FACTMEM_ENTAILMENT", default_value = DEFAULT_ENTAILMENT, value_name = "MODEL")]
+    entailment: String,
+    /// Heads from `factmem train verify`, in place of the shipped ones
+    #[arg(long, value_name = "FILE")]
+    verify_weights: Option<PathBuf>,
+    /// Heads from `factmem train match`, in place of the shipped ones
+    #[arg(long, value_name = "FILE")]
+    match_weights: Option<PathBuf>,
     /// Leaves a part of a model out, to measure what it adds
     #[arg(long, value_enum, value_name = "PART", hide_short_help = true)]
     without: Option<Part>,
@@ -38,14 +49,30 @@ impl ModelOptions {
         let (cores, weights) = (Cores::default(), self.weights(ANSWER_HEADS)?);
         let weights = weights.as_deref().unwrap_or(ANSWER_HEADS.shipped);
         let answerer = Arc::new(Answerer::new(encoder.clone(), weights, self.without, cores.clone())?);
-        let weights = self.weights(RERANK_HEADS)?;
-        let reranker = Reranker::new(&self.reranker, Arc::clone(&answerer), weights, self.without, cores.clone())?;
-        Ok(Models { answerer, searcher: Searcher::new(encoder.clone(), cores), reranker })
+        let (searcher, relevance) =
+            (Arc::new(Searcher::new(encoder.clone(), cores.clone())), Relevance::new(&self.reranker, encoder));
+        let readers = Readers { answerer, searcher, relevance, cores, left_out: self.without };
+        Ok(Models {
+            reranker: Reranker::new(readers.clone(), self.weights(RERANK_HEADS)?)?,
+            verifier: Verifier::new(
+                readers.clone(),
+                Entailment::new(&self.entailment, encoder),
+                self.weights(VERIFY_HEADS)?,
+            )?,
+            matcher: Matcher::new(readers.clone(), self.weights(MATCH_HEADS)?)?,
+            answerer: readers.answerer,
+            searcher: readers.searcher,
+        })
     }
 
     /// The file that was given for a task's heads, if any.
     pub fn weights(&self, heads: HeadsFile) -> Result<Option<Vec<u8>>, CliError> {
-        let given = [(ANSWER_HEADS, &self.weights), (RERANK_HEADS, &self.rerank_weights)];
+        let given = [
+            (ANSWER_HEADS, &self.weights),
+            (RERANK_HEADS, &self.rerank_weights),
+            (VERIFY_HEADS, &self.verify_weights),
+            (MATCH_HEADS, &self.match_weights),
+        ];
         let file = given.into_iter().find(|(known, _)| known.task == heads.task).and_then(|(_, file)| file.as_ref());
         file.map(|file| fs::read(file).map_err(CliError::in_file(file))).transpose()
     }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::api::{
-    AskResponse, Changes, Document, DocumentMatch, Entity, Fact, Moment, Period, RankedPassage, Record, Span,
-    WatchResponse, record::Kind,
+    AskResponse, Changes, Document, DocumentMatch, Entity, Evidence, Fact, Moment, Period, RankedPassage, Record, Span,
+    Verdict, VerifyResponse, WatchResponse, record::Kind,
 };
 
 /// Stored text, with nothing in it that a terminal would obey.
@@ -42,12 +42,35 @@ pub fn whole_document(shown: &Document) -> Vec<String> {
 
 pub fn matches(matches: &[DocumentMatch]) -> Vec<String> {
     let mut lines = Vec::new();
-    for DocumentMatch { document, title, score, key_sentences, .. } in matches {
+    for DocumentMatch { document, title, score, key_sentences, metadata } in matches {
         lines.push(format!("{score:.3}  {}", titled(document, title)));
+        let shown =
+            ["verdict", "url"].into_iter().filter_map(|key| Some(format!("    {key}: {}", text(metadata.get(key)?))));
+        lines.extend(shown);
         lines.extend(key_sentences.iter().map(|span| format!("    {}", sentence(span))));
     }
     lines.extend(lines.is_empty().then(|| "no documents".into()));
     lines
+}
+
+pub fn verdict(reply: &VerifyResponse) -> Vec<String> {
+    let name = |verdict: Verdict| verdict.as_str_name().trim_start_matches("VERDICT_").replace('_', " ");
+    let line = |evidence: &Evidence| {
+        let stance = match evidence.stance() {
+            Verdict::Supports => '+',
+            Verdict::Refutes => '-',
+            _ => ' ',
+        };
+        let rating =
+            evidence.metadata.get("verdict").map(|rating| format!(", rated {}", text(rating))).unwrap_or_default();
+        let source = evidence
+            .passage
+            .map_or_else(|| titled(&evidence.document, &evidence.title), |index| format!("passage {index}"));
+        let quoted = || format!("{}  [{source}{rating}]", evidence.sentence.iter().map(sentence).format(""));
+        format!("  {stance} {}", evidence.fact.as_ref().map_or_else(quoted, fact))
+    };
+    let heading = format!("{}  ({:.0}%)", name(reply.verdict()), 100.0 * reply.probability);
+    [heading].into_iter().chain(reply.evidence.iter().map(line)).collect()
 }
 
 pub fn ranking(results: &[RankedPassage]) -> Vec<String> {

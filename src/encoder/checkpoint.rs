@@ -8,7 +8,8 @@ use std::{
 
 use burn::{
     prelude::{Device, Module},
-    store::{ModuleSnapshot, PyTorchToBurnAdapter, SafetensorsStore},
+    store::{ChainAdapter, FloatCastAdapter, ModuleSnapshot, PyTorchToBurnAdapter, SafetensorsStore},
+    tensor::DType,
 };
 use tokenizers::{Tokenizer, TruncationParams};
 use xxhash_rust::xxh3::xxh3_64;
@@ -16,11 +17,14 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{EncoderError, classifier::Classifier, config::TransformerConfig, download, transformer::Transformer};
 
 /// From Hugging Face's names to those of [`Transformer`] and [`Classifier`], applied in order.
-const RENAMES: [(&str, &str); 11] = [
-    (r"^(bert|roberta)\.", ""),
+const RENAMES: [(&str, &str); 14] = [
+    (r"^(bert|roberta|deberta)\.", ""),
     (r"^embeddings\.(word|position|token_type)_embeddings", "${1}s"),
     (r"^embeddings\.LayerNorm", "norm"),
+    (r"^encoder\.rel_embeddings", "distances.table"),
+    (r"^encoder\.LayerNorm", "distances.norm"),
     (r"^encoder\.layer", "layers"),
+    (r"(query|key|value)_proj", "$1"),
     (r"attention\.self\.", ""),
     (r"attention\.output\.dense", "mix"),
     (r"attention\.output\.LayerNorm", "attention_norm"),
@@ -72,7 +76,10 @@ impl Checkpoint {
 
     pub(super) fn weights(&self) -> Result<Weights<'_>, EncoderError> {
         let config = fs::read(&self.config).map_err(self.fault_in(&self.config))?;
-        let config = serde_json::from_slice(&config).map_err(self.fault_in(&self.config))?;
+        let config: TransformerConfig = serde_json::from_slice(&config).map_err(self.fault_in(&self.config))?;
+        if !config.is_supported() {
+            return Err(self.fault_in(&self.config)("of DeBERTa, only version 3 is supported"));
+        }
         Ok(Weights { checkpoint: self, config, bytes: fs::read(&self.weights).map_err(self.fault_in(&self.weights))? })
     }
 
@@ -97,7 +104,13 @@ impl Weights<'_> {
 
     /// On the CPU.
     pub fn transformer(&self) -> Result<Transformer, EncoderError> {
-        self.fill(self.config.clone().init(&Device::flex()))
+        self.lowest_layers(self.config.num_hidden_layers)
+    }
+
+    pub fn lowest_layers(&self, count: usize) -> Result<Transformer, EncoderError> {
+        let mut config = self.config.clone();
+        config.num_hidden_layers = count;
+        self.fill(config.init(&Device::flex()))
     }
 
     pub fn classifier(&self) -> Result<Classifier, EncoderError> {
@@ -105,7 +118,8 @@ impl Weights<'_> {
     }
 
     fn fill<M: Module>(&self, mut module: M) -> Result<M, EncoderError> {
-        let store = SafetensorsStore::from_bytes(Some(self.bytes.clone())).with_from_adapter(PyTorchToBurnAdapter);
+        let store = SafetensorsStore::from_bytes(Some(self.bytes.clone()))
+            .with_from_adapter(ChainAdapter::new(PyTorchToBurnAdapter, FloatCastAdapter::to(DType::F32)));
         let mut store = RENAMES.iter().fold(store, |store, &(from, to)| store.with_key_remapping(from, to));
         module.load_from(&mut store).map_err(self.checkpoint.fault_in(&self.checkpoint.weights))?;
         Ok(module)

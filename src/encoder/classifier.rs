@@ -5,42 +5,46 @@ use std::ops::Range;
 use burn::{
     nn::{Linear, LinearConfig},
     prelude::*,
+    tensor::activation::gelu,
 };
 
 use super::{
-    config::TransformerConfig,
+    config::{Family, TransformerConfig},
     tokens::Output,
-    transformer::{Layer, Transformer, through},
+    transformer::Transformer,
 };
 
 #[derive(Module, Debug)]
 pub struct Classifier {
     pooler: Linear,
     labels: Linear,
+    #[module(skip)]
+    family: Family,
 }
 
 impl Classifier {
     pub(super) fn new(config: &TransformerConfig) -> Self {
         let linear = |outputs| LinearConfig::new(config.hidden_size, outputs).init(&Device::flex());
-        Self { pooler: linear(config.hidden_size), labels: linear(config.id2label.len().max(1)) }
+        Self { pooler: linear(config.hidden_size), labels: linear(config.id2label.len().max(1)), family: config.family }
     }
 
     /// First tokens' states to `[texts, labels]`.
     pub(super) fn forward(&self, firsts: Tensor<2>) -> Tensor<2> {
-        self.labels.forward(self.pooler.forward(firsts).tanh())
+        let pooled = self.pooler.forward(firsts);
+        self.labels.forward(if self.family == Family::Deberta { gelu(pooled) } else { pooled.tanh() })
     }
 }
 
 /// A cross-encoder's last layers, frozen and on the CPU, so that gradients can pass down through them.
 pub struct TopLayers {
-    layers: Vec<Layer>,
+    transformer: Transformer,
+    first: usize,
     classifier: Classifier,
-    config: TransformerConfig,
 }
 
 impl TopLayers {
-    pub(super) fn new(transformer: &Transformer, classifier: Classifier, first: usize) -> Self {
-        Self { layers: transformer.layers[first..].to_vec(), classifier, config: transformer.config().clone() }
+    pub(super) fn new(transformer: Transformer, classifier: Classifier, first: usize) -> Self {
+        Self { transformer, first, classifier }
     }
 
     /// `[tokens, width]` to `[texts, labels]`. `before_layer` counts from the first of these layers.
@@ -50,6 +54,6 @@ impl TopLayers {
         texts: &[Range<usize>],
         before_layer: impl FnMut(usize, Tensor<2>) -> Tensor<2>,
     ) -> Tensor<2> {
-        self.classifier.forward(through(&self.layers, &self.config, states, texts, Output::First, before_layer))
+        self.classifier.forward(self.transformer.through(self.first.., states, texts, Output::First, before_layer))
     }
 }

@@ -4,11 +4,15 @@ mod checkpoint;
 mod classifier;
 mod config;
 mod cross_encoder;
+mod disentangled;
+mod distances;
 mod download;
 mod engine;
 mod error;
+mod first_layer;
 mod fused;
 mod padding;
+mod pair_encoder;
 mod queue;
 mod tokens;
 mod transformer;
@@ -20,7 +24,9 @@ pub(crate) use classifier::TopLayers;
 pub use cross_encoder::{CrossEncoder, LazyCrossEncoder};
 pub use engine::{DeviceChoice, Precision};
 pub use error::EncoderError;
+pub(crate) use first_layer::{Drift, FirstLayer};
 pub(crate) use padding::indices;
+pub use pair_encoder::{Pair, PairEncoder};
 pub(crate) use tokens::end_to_end;
 pub use tokens::{Addition, Encoded, Sequence, Tokens};
 
@@ -68,6 +74,7 @@ pub struct Encoder {
     queue: Arc<Queue>,
     identity: EncoderIdentity,
     model: Arc<Model>,
+    checkpoint: Arc<Checkpoint>,
     config: config::TransformerConfig,
     options: EncoderOptions,
 }
@@ -85,6 +92,7 @@ impl Encoder {
             identity: EncoderIdentity { name: options.model.clone(), fingerprint },
             queue: Arc::new(Queue::start(engine.workers())),
             model: Arc::new(Model { tokenizer, engine }),
+            checkpoint: Arc::new(checkpoint),
             config,
             options: options.clone(),
         })

@@ -32,6 +32,11 @@ impl Padding {
         }
     }
 
+    /// The length that the texts are padded to.
+    pub fn length(&self) -> usize {
+        self.bias.dims()[3]
+    }
+
     pub fn bias(&self) -> Tensor<4> {
         self.bias.clone()
     }

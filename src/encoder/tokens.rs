@@ -57,6 +57,10 @@ impl Tokens {
 }
 
 impl Sequence {
+    pub(crate) fn len(&self) -> usize {
+        self.tokens.ids.len()
+    }
+
     pub(super) fn single(tokenizer: &Tokenizer, text: &str) -> Result<Self, EncoderError> {
         Ok(Self { tokens: Tokens::new(tokenizer, text, true)?, second: usize::MAX, additions: Vec::new() })
     }

@@ -42,6 +42,11 @@ impl Input {
     }
 }
 
+pub fn read_text(path: &Path) -> Result<String, FormatError> {
+    let (file, text) = Input::open(path, &ProgressBar::hidden())?.text();
+    io::read_to_string(text).map_err(|cause| file.fault(unreadable(&cause)))
+}
+
 /// The lines of a file that are not blank.
 pub fn read_lines(path: &Path) -> Result<Vec<String>, FormatError> {
     let (file, text) = Input::open(path, &ProgressBar::hidden())?.text();

@@ -1,5 +1,6 @@
 //! Files in and out.
 
+mod claim_review;
 mod corpus;
 mod error;
 mod input;
@@ -15,7 +16,7 @@ mod writer;
 use std::path::Path;
 
 pub use error::{FormatError, Place};
-pub use input::{Input, read_lines};
+pub use input::{Input, read_lines, read_text};
 pub use json_lines::read_rows;
 pub use reader::{ReadOptions, Reader};
 pub use writer::{Writer, writer};
@@ -23,7 +24,7 @@ pub use writer::{Writer, writer};
 /// A kind of file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
-    /// Native records, a BEIR corpus, or the MCP memory server's lines
+    /// Native records, a BEIR corpus, ClaimReview, or the MCP memory server's lines
     Jsonl,
     /// Separated by commas, semicolons, tabs or bars
     Csv,
@@ -45,7 +46,7 @@ impl Format {
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?.to_lowercase();
         Some(match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
-            "jsonl" | "ndjson" | "json" => Self::Jsonl,
+            "jsonl" | "ndjson" | "json" | "jsonld" => Self::Jsonl,
             "csv" => Self::Csv,
             "txt" | "text" | "md" | "markdown" | "mdx" | "rst" => Self::Text,
             "tsv" | "tab" => Self::Tsv,

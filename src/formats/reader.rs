@@ -5,7 +5,10 @@ use std::{io::BufRead, path::Path};
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use super::{Format, FormatError, Input, Place, input::unreadable, json_lines, literals::Literals, prose, rdf, table};
+use super::{
+    Format, FormatError, Input, Place, claim_review, input::unreadable, json_lines, literals::Literals, prose, rdf,
+    table,
+};
 use crate::api::{Record, Relation, record::Kind};
 
 /// How to read files that do not explain themselves. A column is given by its header or its number.
@@ -113,6 +116,9 @@ impl<'a> Reader<'a> {
         let start = text.fill_buf().map_err(|cause| file.fault(unreadable(&cause)))?.trim_ascii_start();
         if start.starts_with(b"PK\x03\x04") {
             return Err(file.fault("it is a workbook or another archive. Pass --format xlsx, or unpack it"));
+        }
+        if format.is_none_or(|format| format == Format::Jsonl) && claim_review::starts(start) {
+            return claim_review::read(self, &file, text);
         }
         // Spreadsheets save tab-separated text as `.txt`.
         let is_txt = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".txt");

@@ -54,7 +54,7 @@ struct Slot {
 pub struct KeywordScores {
     /// BM25, for each point.
     pub by_point: Vec<f32>,
-    /// Each term that some text holds, with its weight.
+    /// Each term, with the most that it could add to a score.
     pub terms: Vec<(String, f32)>,
 }
 
@@ -106,13 +106,9 @@ impl<T: Worded> KeywordIndex<T> {
                     Some((point, (*lengths.get(point)?)?, count))
                 }));
             }
-            if !holders.is_empty() {
-                let weight = Bm25Weight::for_one_term(holders.len() as u64, live, total as f32 / live as f32);
-                holders
-                    .drain(..)
-                    .for_each(|(point, length, count)| scores.by_point[point] += weight.score(length, count));
-                scores.terms.push((term, weight.max_score()));
-            }
+            let weight = Bm25Weight::for_one_term(holders.len() as u64, live, total.max(1) as f32 / live.max(1) as f32);
+            holders.drain(..).for_each(|(point, length, count)| scores.by_point[point] += weight.score(length, count));
+            scores.terms.push((term, weight.max_score()));
         }
         Ok(scores)
     }

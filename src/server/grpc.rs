@@ -103,6 +103,14 @@ impl query_service_server::QueryService for service::QueryService {
         Ok(self.rerank(request.into_inner()).await?.into())
     }
 
+    async fn verify(&self, request: Request<VerifyRequest>) -> Reply<VerifyResponse> {
+        Ok(self.verify(request.into_inner()).await?.into())
+    }
+
+    async fn match_claim(&self, request: Request<MatchClaimRequest>) -> Reply<MatchClaimResponse> {
+        Ok(self.match_claim(request.into_inner()).await?.into())
+    }
+
     async fn embed(&self, request: Request<EmbedRequest>) -> Reply<EmbedResponse> {
         Ok(self.embed(request.into_inner()).await?.into())
     }

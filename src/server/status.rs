@@ -68,6 +68,7 @@ fn code(error: &ServiceError) -> Code {
         ServiceError::Task(
             TaskError::OtherEncoder { .. }
             | TaskError::NotAReranker { .. }
+            | TaskError::NotEntailment { .. }
             | TaskError::Encoder(EncoderError::Checkpoint { .. }),
         ) => Code::FailedPrecondition,
         ServiceError::Task(

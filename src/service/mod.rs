@@ -2,6 +2,7 @@
 //! both use these.
 
 mod catalog;
+mod checking;
 mod documents;
 mod error;
 mod history;

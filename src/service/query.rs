@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Invalid, MemoryService, ServiceError, replies, requests};
 use crate::{
     api::*,
-    tasks::{answer::Answerer, rerank::Reranker, search::Searcher},
+    tasks::{answer::Answerer, matching::Matcher, rerank::Reranker, search::Searcher, verify::Verifier},
 };
 
 /// So many embeddings of the default encoder fit a message that stock clients accept.
@@ -16,8 +16,10 @@ const MOST_READ_BYTES: usize = 16 << 10;
 /// They must all use the memory's encoder.
 pub struct Models {
     pub answerer: Arc<Answerer>,
-    pub searcher: Searcher,
+    pub searcher: Arc<Searcher>,
     pub reranker: Reranker,
+    pub verifier: Verifier,
+    pub matcher: Matcher,
 }
 
 /// The models, over one memory. Clones share them.

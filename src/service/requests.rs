@@ -20,6 +20,9 @@ const MOST_TEXT_BYTES: usize = 16 << 10;
 const MOST_DOCUMENT_BYTES: usize = 2 << 20;
 /// For the aliases, the sources or the metadata of one record together.
 const MOST_LIST_BYTES: usize = 256 << 10;
+const MOST_PASSAGES: usize = 10_000;
+/// For a call's passages together: a few minutes' work for two cores.
+const MOST_PASSAGE_BYTES: usize = 8 << 20;
 const DEFAULT_LIMIT: usize = 10;
 const MOST_RESULTS: usize = 1000;
 const DEFAULT_PAGE: usize = 100;
@@ -159,6 +162,15 @@ pub fn filter(filter: api::FactFilter) -> Result<Filter, Invalid> {
         relation: set("relation", filter.relation)?,
         object: set("object", filter.object)?,
     })
+}
+
+pub fn passages(passages: Vec<String>) -> Result<Vec<String>, Invalid> {
+    if passages.len() > MOST_PASSAGES || passages.iter().map(String::len).sum::<usize>() > MOST_PASSAGE_BYTES {
+        let problem =
+            format!("a call may have {MOST_PASSAGES}, of {MOST_PASSAGE_BYTES} bytes together. Send them in several");
+        return Err(Invalid::new("passages", problem));
+    }
+    Ok(passages)
 }
 
 pub fn metadata(pairs: impl IntoIterator<Item = (String, String)>) -> Result<Metadata, Invalid> {

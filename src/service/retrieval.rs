@@ -4,12 +4,8 @@ use std::{iter::zip, sync::Arc};
 
 use itertools::Itertools;
 
-use super::{Invalid, QueryService, ServiceError, replies, requests};
+use super::{QueryService, ServiceError, replies, requests};
 use crate::api::*;
-
-const MOST_PASSAGES: usize = 10_000;
-/// For a call's passages together: a few minutes' work for two cores.
-const MOST_PASSAGE_BYTES: usize = 8 << 20;
 
 impl QueryService {
     pub async fn search(&self, request: SearchRequest) -> Result<SearchResponse, ServiceError> {
@@ -24,7 +20,7 @@ impl QueryService {
     }
 
     pub async fn rerank(&self, request: RerankRequest) -> Result<RerankResponse, ServiceError> {
-        let (query, passages) = (requests::required("query", request.query)?, passages(request.passages)?);
+        let (query, passages) = (requests::required("query", request.query)?, requests::passages(request.passages)?);
         let memory = self.memory.snapshot(&request.namespace, None).await?;
         let knowledge = (!request.without_knowledge).then(|| Arc::clone(&memory));
         let ranked = self.models.reranker.rank(knowledge, query, passages.clone()).await?;
@@ -38,13 +34,4 @@ impl QueryService {
         });
         Ok(RerankResponse { results: results.collect(), revision: memory.revision() })
     }
-}
-
-fn passages(passages: Vec<String>) -> Result<Vec<String>, Invalid> {
-    if passages.len() > MOST_PASSAGES || passages.iter().map(String::len).sum::<usize>() > MOST_PASSAGE_BYTES {
-        let problem =
-            format!("a call may have {MOST_PASSAGES}, of {MOST_PASSAGE_BYTES} bytes together. Send them in several");
-        return Err(Invalid::new("passages", problem));
-    }
-    Ok(passages)
 }

@@ -125,10 +125,23 @@ impl Document {
     /// About a hundred tokens. Keywords find the rest.
     const LEAD_BYTES: usize = 512;
 
-    /// What the encoder reads of it: the title, and the start of the text.
+    /// The claim that it reviews, if it is a fact-check.
+    pub fn claim(&self) -> Option<&str> {
+        self.field("claim")
+    }
+
+    /// A metadata value that is not blank, by its key in any case.
+    pub fn field(&self, key: &str) -> Option<&str> {
+        let value = self.metadata.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value.trim());
+        value.filter(|value| !value.is_empty())
+    }
+
+    /// What the encoder reads of it: the title, any claim, and the start of the text.
     pub fn lead(&self) -> String {
         let title = opening(&self.title, Self::TITLE_BYTES);
-        format!("{title}\n{}", opening(self.text.trim_start(), Self::LEAD_BYTES - title.len()))
+        let claim = self.claim().filter(|claim| !self.text.starts_with(claim)).map(|claim| format!("{claim}\n"));
+        let rest = claim.unwrap_or_default() + opening(self.text.trim_start(), Self::LEAD_BYTES);
+        format!("{title}\n{}", opening(&rest, Self::LEAD_BYTES - title.len()))
     }
 
     /// Whether it has each of these keys, with that value.
@@ -143,9 +156,10 @@ impl Document {
 }
 
 impl Worded for Document {
-    /// The title counts twice.
+    /// The title and any claim count twice.
     fn wording(&self) -> String {
-        [&self.title, &self.title, &*self.text].join("\n")
+        let heading = [&self.title, self.claim().unwrap_or_default()].join("\n");
+        [&heading, &heading, &*self.text].join("\n")
     }
 }
 

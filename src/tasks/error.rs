@@ -23,6 +23,10 @@ pub enum TaskError {
     UnreadableQuery { model: String },
     #[error("the model {model} has {labels} outputs, and a reranker has one. Serve with another --reranker")]
     NotAReranker { model: String, labels: usize },
+    #[error(
+        "the model {model} does not name its outputs entailment, neutral and contradiction. Serve with another --entailment"
+    )]
+    NotEntailment { model: String },
     #[error("the keyword index failed: {0}. Stop the server, and remove keywords/ from its data folder")]
     Keywords(#[from] KeywordError),
     #[error("question: it has {found} words, and at most {most} are read. Shorten it")]

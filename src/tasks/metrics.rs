@@ -40,6 +40,14 @@ pub fn reciprocal_rank(hits: &[bool]) -> f64 {
     hits.iter().position(|&is_hit| is_hit).map_or(0.0, |at| 1.0 / (at + 1) as f64)
 }
 
+/// The share of all pairs in which the one that should be `higher` is. A tie counts half.
+pub fn area_under_curve(higher: &[f32], lower: &[f32]) -> Mean {
+    let mut area = Mean::default();
+    itertools::iproduct!(higher, lower)
+        .for_each(|(high, low)| area.add(f64::from(high.total_cmp(low) as i8 + 1) / 2.0));
+    area
+}
+
 /// How far stated probabilities are from the share of cases in which they came true.
 #[derive(Debug, Clone, Default)]
 pub struct Calibration {
@@ -69,6 +77,7 @@ mod tests {
         assert_eq!(ndcg(&[0.0, 0.0, 3.0], &[3.0], 10), 0.5);
         assert_eq!(ndcg(&[2.0, 0.0, 3.0], &[2.0, 4.0], 1), 0.5);
         assert_eq!(average_precision(&[false, true, false, true, true], 4, 4), 0.25);
+        assert_eq!(area_under_curve(&[0.9, 0.5], &[0.5, 0.7]).value, 0.625);
         assert_eq!([reciprocal_rank(&[false, true]), reciprocal_rank(&[false])], [0.5, 0.0]);
     }
 

@@ -5,16 +5,32 @@ mod cores;
 mod error;
 mod feed;
 mod layers;
+pub mod matching;
 pub mod metrics;
+mod relevance;
 pub mod rerank;
 pub mod search;
 mod training;
+pub mod verify;
 mod weights;
+
+use std::sync::Arc;
 
 pub use cores::Cores;
 pub use error::TaskError;
+pub use relevance::{DEFAULT_RERANKER, Relevance};
 pub use training::{Course, Plan, Schedule};
 pub use weights::HeadsFile;
+
+/// What the later tasks build on. Clones share it.
+#[derive(Clone)]
+pub struct Readers {
+    pub answerer: Arc<answer::Answerer>,
+    pub searcher: Arc<search::Searcher>,
+    pub relevance: Relevance,
+    pub cores: Cores,
+    pub left_out: Option<Part>,
+}
 
 /// A part of a model that can be left out, to measure what it adds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -31,4 +47,8 @@ pub enum Part {
     OtherSentences,
     /// Rerank adds nothing to the cross-encoder's states
     Injector,
+    /// MatchClaim compares sentences with the encoder's first layer as it is
+    RougeGuidance,
+    /// MatchClaim uses no patterns
+    PatternBank,
 }

@@ -6,6 +6,7 @@ use burn::{
     optim::{AdamWConfig, GradientsAccumulator, GradientsParams, grad_clipping::GradientClippingConfig},
     prelude::*,
 };
+use futures_util::{StreamExt, TryStreamExt, stream};
 use rand::{Rng, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -34,6 +35,9 @@ pub trait Objective: Sync {
     fn size(&self, _example: &Self::Example) -> usize {
         0
     }
+
+    /// Changes what gradients do not, once an epoch is over.
+    fn after_epoch(&self, _head: &Self::Head, _examples: &[Self::Example]) {}
 
     /// The mean loss, if the batch holds anything to learn.
     fn loss(
@@ -100,23 +104,27 @@ impl<C> Groups<C> {
         &'a self,
         convert: impl AsyncFn(&'a C) -> Result<D, TaskError>,
     ) -> Result<Groups<D>, TaskError> {
-        let mut converted = self.map(|_| Vec::new());
-        for (cases, into) in [
-            (&self.training, &mut converted.training),
-            (&self.seen, &mut converted.seen),
-            (&self.unseen, &mut converted.unseen),
-        ] {
-            for case in cases {
-                into.push(convert(case).await?);
-            }
-        }
-        Ok(converted)
+        let convert = async |cases: &'a [C]| overlapped(cases, async |case| convert(case).await.map(Some)).await;
+        Ok(Groups {
+            training: convert(&self.training).await?,
+            seen: convert(&self.seen).await?,
+            unseen: convert(&self.unseen).await?,
+        })
     }
 
     /// Trains with AdamW, and logs the losses after each epoch.
     pub fn fit<O: Objective<Example = C>>(&self, objective: &O, head: O::Head, schedule: Schedule) -> O::Head {
         fit(objective, head, &self.training, [("dev", &self.seen), ("dev on unseen memories", &self.unseen)], schedule)
     }
+}
+
+/// What `read` makes of each example that it keeps, in order. Several are under way at once, to keep the cores busy.
+pub async fn overlapped<'a, E, C>(
+    examples: &'a [E],
+    read: impl AsyncFn(&'a E) -> Result<Option<C>, TaskError>,
+) -> Result<Vec<C>, TaskError> {
+    let reading = stream::iter(examples).map(|example| read(example)).buffered(4);
+    Ok(reading.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
 }
 
 fn fit<O: Objective>(
@@ -151,6 +159,7 @@ fn fit<O: Objective>(
             let rate = schedule.learning_rate * (progress / WARM_UP).min(1.0 - progress);
             head = optimiser.step(rate, head, gradients.grads());
         }
+        objective.after_epoch(&head.valid(), examples);
         let measured = held_out.iter().filter(|(_, examples)| !examples.is_empty());
         let measured =
             measured.map(|(name, examples)| format!(", {name} {:.4}", validate(objective, &head.valid(), examples)));

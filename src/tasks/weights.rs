@@ -25,10 +25,9 @@ pub struct HeadsFile {
 
 impl HeadsFile {
     /// Fills `heads` from a file, unless that was trained on another encoder.
-    pub(super) fn load<M: Module>(self, mut heads: M, file: &[u8], encoder: &EncoderIdentity) -> Result<M, TaskError> {
+    pub(super) fn load<M: Module>(self, heads: M, file: &[u8], encoder: &EncoderIdentity) -> Result<M, TaskError> {
         let Self { task, flag, .. } = self;
-        let unreadable = |cause| TaskError::Weights { cause, task };
-        let trained_on = models(file).map_err(unreadable)?.swap_remove(0);
+        let trained_on = models(file).map_err(|cause| TaskError::Weights { cause, task })?.swap_remove(0);
         if trained_on.fingerprint != encoder.fingerprint {
             return Err(TaskError::OtherEncoder {
                 trained_on: trained_on.name,
@@ -37,10 +36,13 @@ impl HeadsFile {
                 flag,
             });
         }
-        heads
-            .load_from(&mut SafetensorsStore::from_bytes(Some(file.to_vec())))
-            .map_err(|cause| unreadable(cause.to_string()))?;
-        Ok(heads)
+        self.fill(heads, file)
+    }
+
+    /// For heads that read none of the encoder's vectors.
+    pub(super) fn fill<M: Module>(self, mut heads: M, file: &[u8]) -> Result<M, TaskError> {
+        let filled = heads.load_from(&mut SafetensorsStore::from_bytes(Some(file.to_vec())));
+        filled.map(|_| heads).map_err(|cause| TaskError::Weights { cause: cause.to_string(), task: self.task })
     }
 }
 

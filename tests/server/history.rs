@@ -50,17 +50,6 @@ async fn periods(server: &mut Server, subject: &str, relation: Option<&str>) -> 
     }
 }
 
-fn stored_bytes(server: &Server) -> Vec<u8> {
-    fs::read_dir(server.path("data"))
-        .unwrap()
-        .flat_map(|file| fs::read(file.unwrap().path()).unwrap_or_default())
-        .collect()
-}
-
-fn is_on_disk(server: &Server, text: &str) -> bool {
-    String::from_utf8_lossy(&stored_bytes(server)).contains(text)
-}
-
 #[tokio::test]
 async fn the_past_can_be_listed_and_asked() {
     let mut server = three_capitals().await;
@@ -159,9 +148,9 @@ async fn a_large_revision_is_watched_in_parts_and_a_stalled_reader_is_told_where
 async fn compacting_drops_only_what_had_ended() {
     let mut server = three_capitals().await;
     let before = server.export();
-    assert!(is_on_disk(&server, "atlas"));
+    assert!(server.has_on_disk("atlas"));
     assert_eq!(server.run(&["compact", "2"]).unwrap(), "revisions 2 to 3 can be read\n");
-    assert!(!is_on_disk(&server, "atlas"));
+    assert!(!server.has_on_disk("atlas"));
     server.restart().await;
     assert_eq!(server.export(), before);
     assert_eq!(
@@ -183,7 +172,7 @@ async fn a_purge_leaves_no_trace_in_history_or_on_disk() {
     }
     server.write([put("Mei", "mentor", "Odalind")]).await.unwrap();
     assert_mentions(&server.run(&["facts", "--at-revision", "1"]).unwrap(), &["Quillfeather"]);
-    assert!(secrets.iter().all(|secret| is_on_disk(&server, secret)));
+    assert!(secrets.iter().all(|secret| server.has_on_disk(secret)));
 
     let mut watch = server.client.memory.watch(WatchRequest::default()).await.unwrap().into_inner();
     server.run(&["purge", "Oda Quillfeather"]).unwrap();
@@ -193,7 +182,7 @@ async fn a_purge_leaves_no_trace_in_history_or_on_disk() {
             assert_eq!(server.facts_at(Some(revision)).await.unwrap(), ["e2|desk|12", "e2|phone|555-0123"]);
         }
         assert!(server.run(&["history", "e1"]).is_err() && server.run(&["entities", "Odalind"]).unwrap().is_empty());
-        assert_eq!(secrets.iter().find(|secret| is_on_disk(&server, secret)), None);
+        assert_eq!(secrets.iter().find(|secret| server.has_on_disk(secret)), None);
         server.restart().await;
     }
 }
@@ -208,7 +197,7 @@ async fn a_purge_reaches_what_was_merged_and_refuses_a_shared_name() {
     server.run(&["merge", "Jon", "--into", "John"]).unwrap();
     server.run(&["purge", "John"]).unwrap();
     assert_eq!(server.facts_at(Some(1)).await.unwrap(), ["Mei|town|Tarn"]);
-    assert!(!is_on_disk(&server, "private.example"));
+    assert!(!server.has_on_disk("private.example"));
 
     server.write([Operation::put(entity("p1", "Ann"))]).await.unwrap();
     server.write([delete_entity("p1"), Operation::put(entity("p2", "Ann"))]).await.unwrap();

@@ -2,17 +2,12 @@
 
 use std::{fs, path::Path};
 
-use factmem::{
-    api::*,
-    encoder::{Checkpoint, DEFAULT_ENCODER},
-};
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use safetensors::{Dtype, tensor::TensorView};
+use factmem::api::*;
 
 use crate::{
     encoder::{embed, least_cosine},
     harness::*,
+    tiny_models,
 };
 
 fn train(folder: &Path, flags: &[&str]) -> Vec<u8> {
@@ -20,47 +15,6 @@ fn train(folder: &Path, flags: &[&str]) -> Vec<u8> {
     command.current_dir(folder).args(["train", "answer", "--device", "cpu", "--out", "heads"]).args(flags);
     outcome(command.output().unwrap()).unwrap();
     fs::read(folder.join("heads")).unwrap()
-}
-
-/// One layer of seeded random weights, with the real tokenizer.
-async fn write_tiny_model(folder: &Path) {
-    const WIDTH: usize = 64;
-    let config = serde_json::json!({
-        "model_type": "bert", "hidden_act": "gelu", "vocab_size": 30522, "type_vocab_size": 2, "max_position_embeddings": 64,
-        "hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": 1, "num_attention_heads": 2, "layer_norm_eps": 1e-12,
-    });
-    fs::write(folder.join("config.json"), config.to_string()).unwrap();
-    fs::copy(Checkpoint::fetch(DEFAULT_ENCODER, "").await.unwrap().tokenizer_path(), folder.join("tokenizer.json"))
-        .unwrap();
-
-    let mut tensors = Vec::new();
-    for (table, rows, spread) in [("word", 30522, 1.0), ("position", 64, 0.1), ("token_type", 2, 0.1)] {
-        tensors.push((format!("embeddings.{table}_embeddings.weight"), vec![rows, WIDTH], 0.0, spread));
-    }
-    for linear in [
-        "attention.self.query",
-        "attention.self.key",
-        "attention.self.value",
-        "attention.output.dense",
-        "intermediate.dense",
-        "output.dense",
-    ] {
-        tensors.push((format!("encoder.layer.0.{linear}.weight"), vec![WIDTH, WIDTH], 0.0, 0.1));
-        tensors.push((format!("encoder.layer.0.{linear}.bias"), vec![WIDTH], 0.0, 0.1));
-    }
-    for norm in ["embeddings", "encoder.layer.0.attention.output", "encoder.layer.0.output"] {
-        tensors.push((format!("{norm}.LayerNorm.weight"), vec![WIDTH], 1.0, 0.1));
-        tensors.push((format!("{norm}.LayerNorm.bias"), vec![WIDTH], 0.0, 0.1));
-    }
-    let mut rng = ChaCha8Rng::seed_from_u64(7);
-    let values = tensors.iter().map(|(_, shape, mean, spread): &(_, _, f32, f32)| {
-        (0..shape.iter().product()).map(|_| mean + spread * rng.random_range(-1.0..1.0_f32)).collect::<Vec<_>>()
-    });
-    let values: Vec<_> = values.collect();
-    let views = tensors.iter().zip(&values).map(|((name, shape, ..), values)| {
-        (name, TensorView::new(Dtype::F32, shape.clone(), bytemuck::cast_slice(values)).unwrap())
-    });
-    fs::write(folder.join("model.safetensors"), safetensors::serialize(views, None).unwrap()).unwrap();
 }
 
 /// Writes, asks, replaces and asks. Returns each best answer with its probability.
@@ -81,11 +35,35 @@ async fn write_ask_replace_ask(server: &mut Server) -> Vec<(String, f32)> {
     best
 }
 
+/// Two passages' scores, and a verdict's probability.
+async fn cross_encoded(server: &mut Server) -> Vec<f32> {
+    let (query, passages) = (
+        "The ferry is late.",
+        vec!["Tarn.".into(), "The ferry leaves at dawn, and calls at three islands before noon.".into()],
+    );
+    let request = RerankRequest {
+        query: query.into(),
+        passages: passages.clone(),
+        without_knowledge: true,
+        ..Default::default()
+    };
+    let results = server.client.query.rerank(request).await.unwrap().into_inner().results;
+    let verdict = server
+        .client
+        .query
+        .verify(VerifyRequest { claim: query.into(), passages, ..Default::default() })
+        .await
+        .unwrap();
+    results.iter().map(|result| result.score).chain([verdict.get_ref().probability]).collect()
+}
+
 /// Without an adapter it checks the refusal instead, unless `REQUIRE_WGPU` is set, as it is in CI.
 #[tokio::test]
 async fn another_encoder_gets_its_own_heads_and_the_same_results_on_wgpu() {
     let folder = tempfile::tempdir().unwrap();
-    write_tiny_model(folder.path()).await;
+    let entailment = folder.path().join("entailment");
+    tiny_models::write_bert(folder.path()).await;
+    tiny_models::write_deberta(&entailment).await;
     let (model, heads) = (folder.path().to_str().unwrap(), folder.path().join("heads"));
     assert_mentions(
         &Server::with(&["--encoder", model]).await.err().unwrap(),
@@ -93,8 +71,22 @@ async fn another_encoder_gets_its_own_heads_and_the_same_results_on_wgpu() {
     );
 
     train(folder.path(), &["--encoder", model, "--facts", SAMPLE, "--epochs", "10"]);
-    let flags =
-        |device| ["--encoder", model, "--weights", heads.to_str().unwrap(), "--precision", "f32", "--device", device];
+    let flags = |device| {
+        [
+            "--encoder",
+            model,
+            "--weights",
+            heads.to_str().unwrap(),
+            "--reranker",
+            model,
+            "--entailment",
+            entailment.to_str().unwrap(),
+            "--precision",
+            "f32",
+            "--device",
+            device,
+        ]
+    };
     let mut cpu = Server::with(&flags("cpu")).await.unwrap();
     let expected = write_ask_replace_ask(&mut cpu).await;
     assert_eq!([&expected[0].0, &expected[1].0], ["Python", "Zig"]);
@@ -113,6 +105,13 @@ async fn another_encoder_gets_its_own_heads_and_the_same_results_on_wgpu() {
     }
     let texts = ["".into(), "Who founded Tarn?".into(), "The ferry leaves at dawn. ".repeat(5)];
     assert!(least_cosine(&embed(&mut gpu, &texts).await, &embed(&mut cpu, &texts).await) > 0.9999);
+    for (got, expected) in cross_encoded(&mut gpu).await.into_iter().zip(cross_encoded(&mut cpu).await) {
+        assert!((got - expected).abs() < 1e-4, "{got}, not {expected}");
+    }
+    assert_mentions(
+        &cpu.run(&["rerank", "refund-worker", "Zig"]).unwrap_err(),
+        &["factmem train rerank", "--rerank-weights"],
+    );
 }
 
 #[tokio::test]

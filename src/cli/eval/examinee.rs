@@ -3,10 +3,7 @@
 use tonic::Status;
 
 use crate::{
-    api::{
-        Answer, AskRequest, AskResponse, Client, DocumentMatch, Fact, FactFilter, ListFactsRequest, Operation,
-        RankedPassage, RerankRequest, SearchRequest, WriteRequest,
-    },
+    api::*,
     cli::{CliError, remote::Remote},
     text::fold,
 };
@@ -53,11 +50,42 @@ impl Examinee {
         Ok(results)
     }
 
+    pub async fn verify(&mut self, claim: &str, passages: &[String]) -> Result<VerifyResponse, Status> {
+        let request = VerifyRequest {
+            namespace: self.namespace.clone(),
+            claim: claim.into(),
+            passages: passages.to_vec(),
+            ..Default::default()
+        };
+        Ok(self.client.query.verify(request).await?.into_inner())
+    }
+
+    pub async fn match_claim(&mut self, claim: &str) -> Result<MatchClaimResponse, Status> {
+        let request =
+            MatchClaimRequest { namespace: self.namespace.clone(), claim: claim.into(), ..Default::default() };
+        Ok(self.client.query.match_claim(request).await?.into_inner())
+    }
+
+    pub async fn text(&mut self, id: &str) -> Result<String, Status> {
+        let request = GetDocumentRequest { namespace: self.namespace.clone(), id: id.into(), at_revision: None };
+        Ok(self.client.memory.get_document(request).await?.into_inner().document.unwrap_or_default().text)
+    }
+
+    pub async fn delete_documents(&mut self, ids: &[String]) -> Result<(), Status> {
+        self.write(ids.iter().map(|id| operation::Kind::DeleteDocument(id.clone()).into()).collect()).await
+    }
+
+    pub async fn roll_back(&mut self, revision: u64) -> Result<(), Status> {
+        let request =
+            RollbackRequest { namespace: self.namespace.clone(), revision: Some(revision), expected_revision: None };
+        self.client.memory.rollback(request).await.map(drop)
+    }
+
     pub async fn facts(&mut self, filter: FactFilter) -> Result<Vec<Fact>, Status> {
         let request =
             ListFactsRequest { namespace: self.namespace.clone(), filter: Some(filter), ..Default::default() };
         let mut facts = Vec::new();
-        let keep = |mut page: crate::api::ListFactsResponse| {
+        let keep = |mut page: ListFactsResponse| {
             facts.append(&mut page.facts);
             Ok::<_, Status>(())
         };
@@ -68,6 +96,10 @@ impl Examinee {
     pub async fn swap(&mut self, old: &[Fact], new: &[Fact]) -> Result<(), Status> {
         let operations =
             old.iter().cloned().map(Operation::delete).chain(new.iter().cloned().map(Operation::put)).collect();
+        self.write(operations).await
+    }
+
+    async fn write(&mut self, operations: Vec<Operation>) -> Result<(), Status> {
         self.client
             .memory
             .write(WriteRequest { namespace: self.namespace.clone(), operations, expected_revision: None })

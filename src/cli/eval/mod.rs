@@ -4,6 +4,7 @@ mod answers;
 mod edits;
 mod examinee;
 mod rankings;
+mod verdicts;
 
 use std::path::PathBuf;
 
@@ -35,6 +36,16 @@ pub enum Eval {
     Search(Exam),
     /// How well `rerank` orders graded passages, with knowledge and without
     Rerank(Exam),
+    /// The FEVER score, label accuracy, and the evidence's precision and recall
+    Verify(Exam),
+    /// How near the top `match` puts the relevant fact-checks
+    Match {
+        #[command(flatten)]
+        exam: Exam,
+        /// Also measures `unchecked_probability`, by deleting each claim's articles and rolling back. Use a copy
+        #[arg(long)]
+        allow_writes: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -63,6 +74,8 @@ impl Eval {
         let (Self::Answer { exam, .. }
         | Self::Search(exam)
         | Self::Rerank(exam)
+        | Self::Verify(exam)
+        | Self::Match { exam, .. }
         | Self::Injection(Editing { exam, .. })
         | Self::Update(Editing { exam, .. })
         | Self::Edits(Editing { exam, .. })) = &self;
@@ -74,6 +87,10 @@ impl Eval {
             }
             Self::Search(_) => rankings::search(server, &read_rows(&exam.file)?).await?,
             Self::Rerank(_) => rankings::rerank(server, &read_rows(&exam.file)?).await?,
+            Self::Verify(_) => verdicts::measure(server, &read_rows(&exam.file)?).await?,
+            Self::Match { allow_writes, .. } => {
+                rankings::matches(server, &read_rows(&exam.file)?, *allow_writes).await?
+            }
             Self::Injection(_) => edits::injection(server, &read_rows(&exam.file)?).await?,
             Self::Update(_) => edits::update(server, &read_rows(&exam.file)?).await?,
             Self::Edits(_) => edits::chains(server, &read_rows(&exam.file)?).await?,

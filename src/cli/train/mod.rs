@@ -10,7 +10,9 @@ use crate::{
     tasks::{
         HeadsFile, Plan, Schedule,
         answer::{self, ANSWER_HEADS},
+        matching::{self, MATCH_HEADS},
         rerank::{self, RERANK_HEADS},
+        verify::{self, VERIFY_HEADS},
     },
 };
 use sources::Inputs;
@@ -22,6 +24,10 @@ pub enum Train {
     Answer(Training),
     /// Trains the graph network and the injector behind `rerank`, from graded passages
     Rerank(Training),
+    /// Trains the head that weighs the evidence behind `verify`, from labelled claims
+    Verify(Training),
+    /// Trains the sentence matcher, the pattern bank and the ranker behind `match`, from claims and their fact-checks
+    Match(Training),
 }
 
 #[derive(clap::Args)]
@@ -52,6 +58,8 @@ impl Train {
         let (heads, options) = match &self {
             Self::Answer(options) => (ANSWER_HEADS, options),
             Self::Rerank(options) => (RERANK_HEADS, options),
+            Self::Verify(options) => (VERIFY_HEADS, options),
+            Self::Match(options) => (MATCH_HEADS, options),
         };
         let path = options.out.clone().unwrap_or_else(|| format!("{}.safetensors", heads.task).into());
         // Made first, so that a wrong path does not waste a long run.
@@ -67,6 +75,14 @@ impl Train {
         Ok(match self {
             Self::Answer(_) => {
                 answer::training::train(&encoder, &inputs.questions(&encoder, *seed).await?, plan).await?
+            }
+            Self::Verify(_) => {
+                verify::training::train(&models.load(&encoder)?.verifier, &inputs.courses(&encoder).await?, plan)
+                    .await?
+            }
+            Self::Match(_) => {
+                matching::training::train(&models.load(&encoder)?.matcher, &inputs.courses(&encoder).await?, plan)
+                    .await?
             }
             Self::Rerank(_) => {
                 rerank::training::train(&models.load(&encoder)?.reranker, &inputs.courses(&encoder).await?, plan)

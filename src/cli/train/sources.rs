@@ -3,7 +3,6 @@
 use std::{
     convert::Infallible,
     fs,
-    io::Read,
     iter::zip,
     path::{Path, PathBuf},
     sync::Arc,
@@ -18,7 +17,7 @@ use crate::{
     api::ImportRequest,
     cli::CliError,
     encoder::Encoder,
-    formats::{Input, ReadOptions, Reader, read_rows},
+    formats::{ReadOptions, Reader, read_rows, read_text},
     memory::Snapshot,
     service::MemoryService,
     tasks::{
@@ -82,13 +81,7 @@ impl Inputs {
         let mut courses = self.courses(encoder).await?;
         for (Course { memory, train, .. }, sources) in zip(&mut courses, self.sources()?) {
             for file in &sources.text {
-                let mut text = String::new();
-                Input::open(file, &ProgressBar::hidden())?
-                    .text()
-                    .1
-                    .read_to_string(&mut text)
-                    .map_err(CliError::in_file(file))?;
-                train.extend(from_text(memory, &text));
+                train.extend(from_text(memory, &read_text(file)?));
             }
             if sources.train.is_empty() && sources.dev.is_empty() {
                 train.extend(from_facts(memory, seed));

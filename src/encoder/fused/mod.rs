@@ -11,7 +11,10 @@ mod x86;
 
 use std::{iter::zip, sync::Arc};
 
-use burn::{nn::Linear, prelude::Tensor};
+use burn::{
+    nn::{Embedding, Linear},
+    prelude::Tensor,
+};
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Gelu;
 
@@ -28,6 +31,7 @@ use norm::Norm;
 
 pub(super) struct FusedTransformer {
     words: Arc<[f32]>,
+    /// This and the next are empty if the model has none.
     positions: Vec<f32>,
     token_types: Vec<f32>,
     norm: Norm,
@@ -38,6 +42,7 @@ pub(super) struct FusedTransformer {
 
 struct FusedLayer {
     query_key_value: QuantisedLinear,
+    relative: Option<attention::Relative>,
     mix: QuantisedLinear,
     attention_norm: Norm,
     intermediate: QuantisedLinear,
@@ -50,6 +55,7 @@ impl FusedTransformer {
     pub fn supports(config: &TransformerConfig) -> bool {
         config.hidden_size.is_multiple_of(quantise::BLOCK)
             && config.intermediate_size.is_multiple_of(quantise::BLOCK)
+            && (2 * config.position_buckets).is_multiple_of(attention::LANES)
             && config.hidden_size.is_multiple_of(config.num_attention_heads * attention::LANES)
     }
 
@@ -60,6 +66,11 @@ impl FusedTransformer {
         let layers = model.layers.iter().map(|layer: &Layer| {
             Ok(FusedLayer {
                 query_key_value: linear(&[&layer.query, &layer.key, &layer.value])?,
+                relative: model
+                    .distances
+                    .as_ref()
+                    .map(|table| attention::Relative::new(table.rows(), layer, &config))
+                    .transpose()?,
                 mix: linear(&[&layer.mix])?,
                 attention_norm: norm(&layer.attention_norm)?,
                 intermediate: linear(&[&layer.intermediate])?,
@@ -67,10 +78,12 @@ impl FusedTransformer {
                 output_norm: norm(&layer.output_norm)?,
             })
         });
+        let table =
+            |table: &Option<Embedding>| table.as_ref().map_or(Ok(Vec::new()), |table| values(table.weight.val()));
         Ok(Self {
             words: values(model.words.weight.val())?.into(),
-            positions: values(model.positions.weight.val())?,
-            token_types: values(model.token_types.weight.val())?,
+            positions: table(&model.positions)?,
+            token_types: table(&model.token_types)?,
             norm: norm(&model.norm)?,
             layers: layers.collect::<Result<_, _>>()?,
             config,
@@ -89,7 +102,7 @@ impl FusedTransformer {
 
     /// Returns the batch's output, row by row.
     pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut()) -> Vec<f32> {
-        let TransformerConfig { hidden_size: width, intermediate_size, num_attention_heads, .. } = self.config;
+        let TransformerConfig { hidden_size: width, intermediate_size, .. } = self.config;
         let rows = |width| vec![0.0; batch.len() * width];
         let (mut states, mut update, mut attended) = (self.embed(batch), rows(width), rows(width));
         let (mut projected, mut expanded) = (rows(3 * width), rows(intermediate_size));
@@ -101,7 +114,14 @@ impl FusedTransformer {
             }
             let first_only = batch.output == Output::First && number + 1 == depth;
             layer.query_key_value.forward(&states, &mut projected);
-            attention::attend(&projected, &batch.texts, width, num_attention_heads, first_only, &mut attended);
+            attention::attend(
+                &projected,
+                &batch.texts,
+                &self.config,
+                layer.relative.as_ref(),
+                first_only,
+                &mut attended,
+            );
             if first_only {
                 states = batch.texts.iter().flat_map(|rows| &states[rows.start * width..][..width]).copied().collect();
                 update.truncate(states.len());
@@ -126,12 +146,14 @@ impl FusedTransformer {
 
     fn embed(&self, batch: &Batch) -> Vec<f32> {
         let width = self.config.hidden_size;
-        let (mut states, mut places) =
-            (Vec::with_capacity(batch.len() * width), Vec::with_capacity(batch.len() * width));
-        for [id, position, kind] in batch.tokens() {
+        let mut states = Vec::with_capacity(batch.len() * width);
+        let mut places = vec![0.0; batch.len() * width];
+        for ([id, position, kind], place) in zip(batch.tokens(), places.chunks_exact_mut(width)) {
             states.extend_from_slice(&self.words[id * width..][..width]);
-            let position = &self.positions[(self.config.first_position() + position) * width..][..width];
-            places.extend(zip(position, &self.token_types[kind * width..]).map(|(position, kind)| position + kind));
+            for (table, row) in [(&self.positions, self.config.first_position() + position), (&self.token_types, kind)]
+            {
+                zip(&mut *place, table.get(row * width..).unwrap_or_default()).for_each(|(sum, value)| *sum += value);
+            }
         }
         self.norm.add_and_normalise(&mut states, &places);
         states

@@ -10,21 +10,24 @@ mod passage;
 mod pruning;
 pub mod training;
 
-use std::{iter::zip, ops::Range, sync::Arc};
+use std::{
+    iter::zip,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use burn::prelude::*;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::{
-    Cores, Part, TaskError,
-    answer::Answerer,
+    Part, Readers, TaskError,
     feed::{Feed, best, numbers},
     layers::sigmoid,
     weights::{self, HeadsFile},
 };
 use crate::{
-    encoder::{Addition, CrossEncoder, Encoder, LazyCrossEncoder},
+    encoder::{Addition, CrossEncoder, Encoder},
     memory::Snapshot,
     store::Triple,
 };
@@ -32,7 +35,6 @@ use meta_graph::{MetaGraph, Pathfinder};
 use network::{Carried, GraphNetwork, INJECTED_LAYERS, Injector};
 use passage::{Passage, Query, Window};
 
-pub const DEFAULT_RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 pub const RERANK_HEADS: HeadsFile = HeadsFile {
     task: "rerank",
     flag: "--rerank-weights",
@@ -60,12 +62,9 @@ impl Heads {
 
 /// Reranks passages over any snapshot.
 pub struct Reranker {
-    model: LazyCrossEncoder,
-    answerer: Arc<Answerer>,
-    weights: Vec<u8>,
-    heads: std::sync::OnceLock<Result<Arc<Heads>, TaskError>>,
-    left_out: Option<Part>,
-    cores: Cores,
+    readers: Readers,
+    weights: Option<Vec<u8>>,
+    heads: OnceLock<Result<Arc<Heads>, TaskError>>,
 }
 
 pub struct Ranked {
@@ -82,22 +81,9 @@ struct Contest {
 
 impl Reranker {
     /// Without `weights`, the shipped heads are used. That they fit the encoder is checked only when they are needed.
-    pub fn new(
-        model: &str,
-        answerer: Arc<Answerer>,
-        weights: Option<Vec<u8>>,
-        left_out: Option<Part>,
-        cores: Cores,
-    ) -> Result<Self, TaskError> {
-        weights.iter().try_for_each(|file| Heads::load(file, answerer.encoder(), None).map(drop))?;
-        Ok(Self {
-            model: LazyCrossEncoder::new(model, "--reranker", answerer.encoder()),
-            weights: weights.unwrap_or_else(|| RERANK_HEADS.shipped.to_vec()),
-            heads: Default::default(),
-            answerer,
-            left_out,
-            cores,
-        })
+    pub fn new(readers: Readers, weights: Option<Vec<u8>>) -> Result<Self, TaskError> {
+        weights.iter().try_for_each(|file| Heads::load(file, readers.answerer.encoder(), None).map(drop))?;
+        Ok(Self { readers, weights, heads: OnceLock::new() })
     }
 
     /// In the order of the passages. With no `memory`, or no path, a score is the plain cross-encoder's.
@@ -110,7 +96,7 @@ impl Reranker {
         if passages.is_empty() {
             return Ok(Vec::new());
         }
-        let model = self.model().await?;
+        let model = self.readers.relevance.model().await?;
         let contest = self.read(&model, query.clone(), passages).await?;
         let mut windows = contest.windows(&model);
         let plain = |(passage, logit): (&Passage, &f32)| Ranked {
@@ -128,12 +114,21 @@ impl Reranker {
 
         let heads = self
             .heads
-            .get_or_init(|| Heads::load(&self.weights, self.answerer.encoder(), Some(&model)).map(Arc::new))
+            .get_or_init(|| {
+                Heads::load(
+                    self.weights.as_deref().unwrap_or(RERANK_HEADS.shipped),
+                    self.readers.answerer.encoder(),
+                    Some(&model),
+                )
+                .map(Arc::new)
+            })
             .clone()?;
-        let injected =
-            (self.left_out != Some(Part::Injector)).then(|| model.layers().checked_sub(INJECTED_LAYERS)).flatten();
+        let injected = (self.readers.left_out != Some(Part::Injector))
+            .then(|| model.layers().checked_sub(INJECTED_LAYERS))
+            .flatten();
         let shared = Arc::clone(&heads);
         let (joined, carried, windows) = self
+            .readers
             .cores
             .run(move || {
                 let carried = shared.inject(&joined, &mut windows, injected);
@@ -156,15 +151,6 @@ impl Reranker {
         Ok(ranked)
     }
 
-    async fn model(&self) -> Result<Arc<CrossEncoder>, TaskError> {
-        let model = self.model.get().await?;
-        let labels = model.labels().len();
-        if labels > 1 {
-            return Err(TaskError::NotAReranker { model: model.identity().name.clone(), labels });
-        }
-        Ok(model)
-    }
-
     async fn read(
         &self,
         model: &Arc<CrossEncoder>,
@@ -172,7 +158,7 @@ impl Reranker {
         passages: Vec<String>,
     ) -> Result<Arc<Contest>, TaskError> {
         let model = Arc::clone(model);
-        let reading = self.cores.run(move || {
+        let reading = self.readers.cores.run(move || {
             let query = Query::new(&model, &query)?;
             let passages =
                 passages.into_par_iter().map(|text| Passage::new(&model, &query, text)).collect::<Result<_, _>>()?;
@@ -188,8 +174,8 @@ impl Reranker {
         query: String,
         contest: Arc<Contest>,
     ) -> Result<Vec<(usize, MetaGraph)>, TaskError> {
-        let left_out = self.left_out;
-        let joining = self.answerer.survey(memory, query, move |survey| {
+        let left_out = self.readers.left_out;
+        let joining = self.readers.answerer.survey(memory, query, move |survey| {
             let pathfinder = Pathfinder::new(survey, &contest.query, left_out);
             contest
                 .passages
@@ -227,7 +213,8 @@ impl Heads {
                 let places = (first_layer..)
                     .take(INJECTED_LAYERS)
                     .cartesian_product(window.places(path.tokens).into_iter().flatten());
-                let additions = zip(places, vectors.chunks_exact(width));
+                let additions = zip(places, vectors.chunks_exact(width))
+                    .filter(|(_, values)| values.iter().any(|&value| value != 0.0));
                 window.sequence.additions.extend(additions.map(|((layer, token), values)| Addition {
                     layer,
                     token,

@@ -3,7 +3,7 @@
 use burn::{
     nn::{Initializer, Linear, LinearConfig},
     prelude::*,
-    tensor::activation::{relu, softmax, softplus},
+    tensor::activation::{relu, sigmoid, softmax, softplus},
 };
 
 use super::{
@@ -31,6 +31,7 @@ pub struct GraphNetwork {
     message: Perceptron,
     end: Perceptron,
     attention: Linear,
+    gate: Linear,
     lift: Perceptron,
 }
 
@@ -42,6 +43,15 @@ pub struct Carried {
     pub weights: Tensor<2>,
     /// `[graphs, STATE + 1]`
     pooled: Tensor<2>,
+    /// The logit that a graph's paths bear on the query at all: `[graphs, 1]`.
+    pub telling: Tensor<2>,
+}
+
+impl Carried {
+    /// `[graphs, 1]`. It reaches 0, so that idle paths leave a score exactly as it was.
+    pub fn gates(&self) -> Tensor<2> {
+        (sigmoid(self.telling.clone()) * 1.4 - 0.3).clamp(0.0, 1.0)
+    }
 }
 
 impl GraphNetwork {
@@ -54,6 +64,7 @@ impl GraphNetwork {
             message: Perceptron::new(&[STATE + STEP_FEATURES + 2 * VIEW, 2 * STATE, STATE]),
             end: Perceptron::new(&[STATE + END_FEATURES, 2 * STATE, STATE]),
             attention: linear(STATE, 1),
+            gate: linear(STATE, 1),
             lift: Perceptron::new(&[STATE + 2, STATE, 1]),
         }
     }
@@ -62,7 +73,9 @@ impl GraphNetwork {
     pub fn forward(&self, graphs: &[&MetaGraph], feed: &mut Feed) -> Carried {
         let paths = || graphs.iter().flat_map(|graph| &graph.paths).map(|path| &path.features);
         let [width, _] = self.entity.weight.dims();
-        let context = self.context.forward(feed.vectors(paths().map(|path| &path.context), width));
+        // Half the time training does without the vectors, as a memory of new relations must.
+        let context =
+            self.context.forward(feed.vectors(paths().map(|path| &path.context), width)) * flag(!feed.drops(0.5));
         let mut states = self.start.forward(feed.rows(paths().map(|path| path.start)));
         for hop in 0..MOST_HOPS {
             let (rows, steps): (Vec<_>, Vec<_>) =
@@ -93,13 +106,18 @@ impl GraphNetwork {
         let counts = feed.rows(graphs.iter().map(|graph| [magnitude(graph.paths.len())]));
         let filled = slots().enumerate().filter(|&(_, is_filled)| is_filled).map(|(slot, _)| slot);
         let weights = feed.select(weights.reshape([graphs.len() * MOST_PATHS, 1]), filled);
-        Carried { states, weights, pooled: Tensor::cat(vec![pooled, counts], 1) }
+        Carried {
+            states,
+            weights,
+            telling: self.gate.forward(relu(pooled.clone())) + 2.0,
+            pooled: Tensor::cat(vec![pooled, counts], 1),
+        }
     }
 
     /// What the paths add to the cross-encoder's logits, `[graphs, 1]`. It is never negative.
     pub fn lift(&self, carried: &Carried, logits: Tensor<2>) -> Tensor<2> {
         let inputs = Tensor::cat(vec![carried.pooled.clone(), logits / 5.0], 1);
-        softplus(self.lift.forward(inputs) * 3.0 - 2.0, 1.0)
+        softplus(self.lift.forward(inputs) * 3.0 - 2.0, 1.0) * carried.gates()
     }
 }
 
@@ -128,6 +146,8 @@ impl Injector {
         let ends = graphs.iter().flat_map(|graph| &graph.paths).flat_map(|path| &path.features.ends);
         let ends = self.entity.forward(feed.vectors(ends, width)).reshape([paths, 2 * VIEW]);
         let mixed = relu(self.mix.forward(Tensor::cat(vec![carried.states.clone(), ends, carried.weights.clone()], 1)));
-        self.output.forward(mixed * carried.weights.clone()).reshape([paths as i64, INJECTED_LAYERS as i64, 2, -1])
+        let owners = graphs.iter().enumerate().flat_map(|(at, graph)| graph.paths.iter().map(move |_| at));
+        let shares = feed.select(carried.gates(), owners) * carried.weights.clone();
+        self.output.forward(mixed * shares).reshape([paths as i64, INJECTED_LAYERS as i64, 2, -1])
     }
 }

@@ -18,8 +18,9 @@ use crate::{
     memory::Snapshot,
     tasks::{
         TaskError,
-        feed::{Feed, numbers},
-        training::{Course, Groups, Objective, Plan, Schedule},
+        feed::{Feed, flag, numbers},
+        layers::binary_cross_entropy,
+        training::{Course, Groups, Objective, Plan, Schedule, overlapped},
         weights,
     },
 };
@@ -28,9 +29,13 @@ use crate::{
 const TEMPERATURE: f32 = 1.5;
 /// The price of moving a score by one logit. It keeps idle paths from moving any.
 const RESTRAINT: f32 = 0.03;
+/// Lifting a passage for nothing is so much worse than missing a lift.
+const IDLE_WEIGHT: f32 = 3.0;
 /// Of each query, only so many of the passages that lead go through the top layers again.
 const CONTENDERS: usize = 3;
-const EPOCHS_PER_INJECTOR_EPOCH: usize = 12;
+/// A leader this far ahead has nothing left to teach the injector.
+const SETTLED: f32 = 6.0;
+const EPOCHS_PER_INJECTOR_EPOCH: usize = 4;
 
 /// A query with graded passages.
 #[derive(Debug, Clone, Deserialize)]
@@ -78,7 +83,7 @@ struct Case {
     /// The plain cross-encoder's.
     logits: Vec<f32>,
     joined: Vec<(usize, MetaGraph)>,
-    /// Each passage's first.
+    /// Each passage's first. None if no passage is relevant: such a case only teaches the gate to shut.
     windows: Vec<Window>,
 }
 
@@ -93,9 +98,9 @@ struct Rerun<'a> {
 
 /// Returns the weights file.
 pub async fn train(reranker: &Reranker, courses: &[Course<Example>], plan: &Plan) -> Result<Vec<u8>, TaskError> {
-    let (model, encoder) = (reranker.model().await?, reranker.answerer.encoder());
+    let (model, encoder) = (reranker.readers.relevance.model().await?, reranker.readers.answerer.encoder());
     let cases = Groups::read(courses, async |memory, examples| cases(reranker, &model, memory, examples).await).await?;
-    if cases.training.is_empty() {
+    if cases.training.iter().all(|case| case.windows.is_empty()) {
         return Err(TaskError::NoExamples(
             "passages that stored facts join to their queries, some with a grade above 0",
         ));
@@ -112,6 +117,7 @@ pub async fn train(reranker: &Reranker, courses: &[Course<Example>], plan: &Plan
     let mut heads = Heads { graph, injector };
     if let Some(first) = model.layers().checked_sub(INJECTED_LAYERS).filter(|_| epochs > 0) {
         let reruns = cases.try_map(async |case| Rerun::new(&model, first, &heads.graph, case).await).await?;
+        let reruns = reruns.map(|reruns| reruns.iter().flatten().collect());
         let injector = heads.injector.unwrap_or_else(|| Injector::new(encoder.width(), model.width()));
         let objective = Injecting { graph: &heads.graph, top: model.layers_from(first)?, width: model.width() };
         heads.injector = Some(reruns.fit(&objective, injector, Schedule { epochs, ..plan.schedule }));
@@ -126,23 +132,24 @@ async fn cases(
     memory: &Arc<Snapshot>,
     examples: &[Example],
 ) -> Result<Vec<Case>, TaskError> {
-    let mut cases = Vec::new();
-    for Example { query, passages, grades, .. } in
-        examples.iter().filter(|example| example.grades.iter().any(|&grade| grade > 0.0))
-    {
+    let case = async |Example { query, passages, grades, .. }: &Example| {
         let contest = reranker.read(model, query.clone(), passages.clone()).await?;
         let joined = reranker.join(Arc::clone(memory), query.clone(), Arc::clone(&contest)).await?;
-        if !joined.is_empty() {
-            let windows = contest.windows(model).into_iter().map(|mut windows| windows.swap_remove(0)).collect();
-            cases.push(Case {
-                grades: grades.clone(),
-                logits: logits(model, contest.windows(model)).await?,
-                joined,
-                windows,
-            });
+        if joined.is_empty() {
+            return Ok(None);
         }
-    }
-    Ok(cases)
+        if grades.iter().all(|&grade| grade == 0.0) {
+            return Ok(Some(Case {
+                grades: grades.clone(),
+                logits: vec![0.0; grades.len()],
+                joined,
+                windows: Vec::new(),
+            }));
+        }
+        let windows = contest.windows(model).into_iter().map(|mut windows| windows.swap_remove(0)).collect();
+        Ok(Some(Case { grades: grades.clone(), logits: logits(model, contest.windows(model)).await?, joined, windows }))
+    };
+    overlapped(examples, case).await
 }
 
 impl<'a> Rerun<'a> {
@@ -151,24 +158,38 @@ impl<'a> Rerun<'a> {
         layer: usize,
         network: &GraphNetwork,
         case: &'a Case,
-    ) -> Result<Self, TaskError> {
+    ) -> Result<Option<Self>, TaskError> {
         let mut scores = case.logits.clone();
-        zip(&case.joined, numbers(lifts(network, &[case], &mut Feed::inference())))
+        zip(&case.joined, numbers(lifts(network, &[case], &mut Feed::inference()).0))
             .for_each(|(&(at, _), lift)| scores[at] += lift);
+        let best = |relevant: bool| {
+            zip(&scores, &case.grades)
+                .filter(|&(_, &grade)| (grade > 0.0) == relevant)
+                .map(|(&score, _)| score)
+                .fold(f32::MIN, f32::max)
+        };
+        if case.windows.is_empty() || best(true) > best(false) + SETTLED {
+            return Ok(None);
+        }
         let standing = |&place: &usize| {
             let at = case.joined[place].0;
             ordered_float::OrderedFloat(scores[at] + 3.0 * case.grades[at])
         };
         let leaders = (0..case.joined.len()).k_largest_by_key(CONTENDERS, standing).collect_vec();
         let sequences = leaders.iter().map(|&place| case.windows[case.joined[place].0].sequence.clone()).collect();
-        Ok(Self { contenders: zip(leaders, model.states_before(layer, sequences).await?).collect(), scores, case })
+        Ok(Some(Self {
+            contenders: zip(leaders, model.states_before(layer, sequences).await?).collect(),
+            scores,
+            case,
+        }))
     }
 }
 
-fn lifts(network: &GraphNetwork, cases: &[&Case], feed: &mut Feed) -> Tensor<2> {
+fn lifts(network: &GraphNetwork, cases: &[&Case], feed: &mut Feed) -> (Tensor<2>, Carried) {
     let joined = cases.iter().flat_map(|case| case.joined.iter().map(|(at, graph)| (graph, [case.logits[*at]])));
     let (graphs, logits): (Vec<_>, Vec<_>) = joined.unzip();
-    network.lift(&network.forward(&graphs, feed), feed.rows(logits))
+    let carried = network.forward(&graphs, feed);
+    (network.lift(&carried, feed.rows(logits)), carried)
 }
 
 /// The mean cross-entropy of each list's grades, once `shifts` are added to the scores at its `places`.
@@ -184,7 +205,7 @@ fn ranking_loss<'a>(
         let price = own.clone().abs().sum() * (RESTRAINT / scores.len() as f32);
         let scores = feed.add_at(feed.rows(scores.iter().map(|&score| [score])), places, own);
         let total: f32 = grades.iter().sum();
-        let wanted = feed.rows(grades.iter().map(|grade| [grade / total]));
+        let wanted = feed.rows(grades.iter().map(|grade| [grade / total.max(f32::EPSILON)]));
         losses.push(price - (log_softmax(scores / TEMPERATURE, 0) * wanted).sum());
     }
     Tensor::cat(losses, 0).mean()
@@ -202,7 +223,17 @@ impl Objective for Lifting {
     fn loss(&self, head: &GraphNetwork, batch: &[&Case], feed: &mut Feed, _: &mut ChaCha8Rng) -> Option<Tensor<1>> {
         let lists =
             batch.iter().map(|case| (&*case.logits, &*case.grades, case.joined.iter().map(|&(at, _)| at).collect()));
-        Some(ranking_loss(lists, lifts(head, batch, feed), feed))
+        let (lifts, carried) = lifts(head, batch, feed);
+        // The gate is to open for a relevant passage, and to shut where none is. For the rest, the ranking decides.
+        let wanted = batch.iter().flat_map(|case| {
+            let is_idle = case.windows.is_empty();
+            case.joined.iter().map(move |&(at, _)| {
+                [flag(!is_idle), flag(is_idle) * IDLE_WEIGHT / case.joined.len() as f32 + flag(case.grades[at] > 0.0)]
+            })
+        });
+        let wanted = feed.rows(wanted);
+        let gating = binary_cross_entropy(carried.telling, wanted.clone().narrow(1, 0, 1)) * wanted.narrow(1, 1, 1);
+        Some(ranking_loss(lists, lifts, feed) + gating.sum() / batch.len() as f32)
     }
 }
 
@@ -214,7 +245,7 @@ struct Injecting<'a> {
 
 impl Injecting<'_> {
     /// The contenders' logits with the injector's vectors added.
-    fn logits(&self, injector: &Injector, batch: &[&Rerun], feed: &mut Feed) -> (Tensor<2>, Carried) {
+    fn logits(&self, injector: &Injector, batch: &[&&Rerun], feed: &mut Feed) -> (Tensor<2>, Carried) {
         let contenders = batch
             .iter()
             .flat_map(|rerun| {
@@ -246,16 +277,16 @@ impl Injecting<'_> {
 
 impl<'a> Objective for Injecting<'a> {
     type Head = Injector;
-    type Example = Rerun<'a>;
+    type Example = &'a Rerun<'a>;
     const NAME: &'static str = "injector";
     const BATCH: usize = 4;
     const WEIGHT_DECAY: f32 = 0.1;
 
-    fn size(&self, rerun: &Rerun) -> usize {
+    fn size(&self, rerun: &&Rerun) -> usize {
         rerun.contenders.iter().map(|(_, states)| states.len() / self.width / 16).max().unwrap_or_default()
     }
 
-    fn loss(&self, head: &Injector, batch: &[&Rerun], feed: &mut Feed, _: &mut ChaCha8Rng) -> Option<Tensor<1>> {
+    fn loss(&self, head: &Injector, batch: &[&&Rerun], feed: &mut Feed, _: &mut ChaCha8Rng) -> Option<Tensor<1>> {
         let (logits, carried) = self.logits(head, batch, feed);
         let places =
             |rerun: &Rerun| rerun.contenders.iter().map(|&(place, _)| rerun.case.joined[place].0).collect_vec();

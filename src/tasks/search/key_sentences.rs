@@ -1,44 +1,22 @@
 //! A document's sentences that bear most on a query. Keywords pick a few, and only those are embedded.
 
-use std::{cmp::Reverse, iter::zip, ops::Range};
+use std::{iter::zip, ops::Range};
 
 use itertools::Itertools;
-use ordered_float::OrderedFloat;
 use quick_cache::sync::Cache;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Found, KEYWORD_SHARE};
+use super::{Found, KEYWORD_SHARE, Sentence};
 use crate::{
     encoder::{Encoder, EncoderError},
     index::Vector,
     tasks::TaskError,
-    text::{sentences, terms},
 };
 
-const PRESELECTED: usize = 4;
 const MOST_SHOWN: usize = 3;
 /// A sentence is shown only if it scores this share of the best one.
 const WORTH_SHOWING: f32 = 0.75;
 const CACHED_SENTENCES: usize = 50_000;
-
-pub struct Sentence {
-    pub span: Range<usize>,
-    /// The share of the query's weight that its terms hold.
-    pub overlap: f32,
-}
-
-/// The sentences with most of the query's terms, and among equals the first.
-pub fn preselect(text: &str, wanted: &[(String, f32)]) -> Vec<Sentence> {
-    let total = wanted.iter().map(|(_, weight)| weight).sum::<f32>().max(f32::EPSILON);
-    let scored = sentences(text).into_iter().map(|span| {
-        let own = terms(&text[span.clone()]);
-        let shared: f32 = wanted.iter().filter(|(term, _)| own.contains(term)).map(|(_, weight)| weight).sum();
-        Sentence { span, overlap: shared / total }
-    });
-    scored
-        .k_smallest_by_key(PRESELECTED, |sentence| (Reverse(OrderedFloat(sentence.overlap)), sentence.span.start))
-        .collect()
-}
 
 /// Embeds sentences when they are first needed. They are kept by hash, so no purge need look here.
 pub struct SentenceVectors {

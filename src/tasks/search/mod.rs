@@ -1,6 +1,7 @@
 //! Finds documents by keywords and by meaning together.
 
 mod key_sentences;
+mod overlap;
 
 use std::{ops::Range, sync::Arc};
 
@@ -15,9 +16,12 @@ use crate::{
     store::{Document, Metadata},
 };
 use key_sentences::SentenceVectors;
+pub(super) use overlap::{Overlap, Sentence};
 
 /// How many documents each index puts forward, at least.
 const CANDIDATES: usize = 64;
+/// How many of a document's sentences are embedded.
+const PRESELECTED: usize = 4;
 /// The keywords' share of a score. The rest is the cosine's.
 const KEYWORD_SHARE: f32 = 0.4;
 
@@ -40,8 +44,9 @@ pub struct Hit {
 pub struct Found {
     pub hits: Vec<Hit>,
     pub query: Vector,
-    /// The query's terms, with their weights.
-    pub terms: Vec<(String, f32)>,
+    pub overlap: Overlap,
+    /// The best document's BM25.
+    pub highest: f32,
 }
 
 impl Hit {
@@ -80,7 +85,12 @@ impl Searcher {
                     Some(Hit { keywords: keywords(point) / highest, cosine: document.vector.cosine(&vector), document })
                 });
             let order = |a: &Hit, b: &Hit| b.score().total_cmp(&a.score()).then(a.document.id.cmp(&b.document.id));
-            Ok(Found { hits: hits.k_smallest_by(limit, order).collect(), query: vector, terms })
+            Ok(Found {
+                hits: hits.k_smallest_by(limit, order).collect(),
+                query: vector,
+                overlap: Overlap::new(terms),
+                highest,
+            })
         })
         .await
         .map_err(|_| TaskError::Panicked)?
@@ -89,9 +99,9 @@ impl Searcher {
     /// For each hit, the bytes of its few best sentences, best first.
     pub async fn key_sentences(&self, found: &Found) -> Result<Vec<Vec<Range<usize>>>, TaskError> {
         let texts = found.hits.iter().map(|hit| Arc::clone(&hit.document.text)).collect_vec();
-        let terms = found.terms.clone();
+        let overlap = found.overlap.clone();
         let chosen =
-            self.cores.run(move || texts.iter().map(|text| key_sentences::preselect(text, &terms)).collect_vec());
+            self.cores.run(move || texts.iter().map(|text| overlap.best_sentences(text, PRESELECTED)).collect_vec());
         self.sentences.choose(found, chosen.await?).await
     }
 }

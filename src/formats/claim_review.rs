@@ -1,0 +1,96 @@
+//! schema.org's ClaimReview, in which fact-checkers publish: one, a list, a page's `@graph` or a `DataFeed`.
+
+use std::{collections::BTreeMap, io::Read};
+
+use serde_json::{Deserializer, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{FormatError, Place, Reader};
+use crate::api::Document;
+
+/// Whether a file that starts so holds reviews. Inside a string, these quotes would be escaped.
+pub fn starts(start: &[u8]) -> bool {
+    let holds = |word: &[u8]| start.windows(word.len()).any(|part| part == word);
+    matches!(start.first(), Some(b'{' | b'['))
+        && holds(b"\"@type\"")
+        && (holds(b"ClaimReview\"") || holds(b"\"claimReviewed\""))
+}
+
+pub fn read(reader: &mut Reader, file: &Place, text: impl Read) -> Result<(), FormatError> {
+    let mut documents = BTreeMap::<String, Document>::new();
+    for value in Deserializer::from_reader(text).into_iter::<Value>() {
+        let value = value.map_err(|error| {
+            file.at(error.line() as u64).fault(format_args!("{error}. Check that the JSON is whole"))
+        })?;
+        for review in reviews(&value) {
+            let document = document(review).ok_or_else(|| {
+                let url = plain(&review["url"]).unwrap_or_else(|| "a page with no url".into());
+                file.fault(format_args!("the review at {url} has no claimReviewed. Add it, or remove the review"))
+            })?;
+            // Feeds list a review again when it is corrected.
+            let date = |document: &Document| document.metadata.get("date").cloned();
+            if documents.get(&document.id).is_none_or(|earlier| date(earlier) <= date(&document)) {
+                documents.insert(document.id.clone(), document);
+            }
+        }
+    }
+    documents.into_values().for_each(|document| reader.put(file, document));
+    Ok(())
+}
+
+fn reviews(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Object(_) if value["@type"].to_string().contains("ClaimReview") || !value["claimReviewed"].is_null() => {
+            vec![value]
+        }
+        Value::Object(fields) => fields.values().flat_map(reviews).collect(),
+        Value::Array(items) => items.iter().flat_map(reviews).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// One page may review several claims, so an id is the page's URL and a hash of the claim.
+fn document(review: &Value) -> Option<Document> {
+    let any = |keys: &[&str]| keys.iter().find_map(|key| plain(&review[key]));
+    let (claim, url) = (any(&["claimReviewed"])?, any(&["url", "@id"]));
+    let metadata = [
+        ("claim", Some(claim.clone())),
+        ("verdict", verdict(first(&review["reviewRating"]))),
+        ("url", url.clone()),
+        ("publisher", any(&["author", "publisher"])),
+        ("speaker", plain(&first(&review["itemReviewed"])["author"])),
+        ("date", any(&["dateModified", "datePublished"])),
+    ];
+    Some(Document {
+        id: format!("{}#{:016x}", url.unwrap_or_default(), xxh3_64(claim.as_bytes())),
+        title: any(&["headline", "name"]).unwrap_or_default(),
+        text: any(&["reviewBody", "text", "description"]).unwrap_or(claim),
+        metadata: metadata.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),
+    })
+}
+
+/// The rating's name, or else where it stands on its scale.
+fn verdict(rating: &Value) -> Option<String> {
+    let number = |key: &str| plain(&rating[key])?.parse::<f64>().ok();
+    plain(&rating["alternateName"]).or_else(|| plain(&rating["name"])).or_else(|| {
+        let (worst, best) = (number("worstRating").unwrap_or(1.0), number("bestRating").unwrap_or(5.0));
+        let share =
+            Some((number("ratingValue")? - worst) / (best - worst)).filter(|share| (0.0..=1.0).contains(share))?;
+        Some(["false", "mostly false", "mixed", "mostly true", "true"][(4.0 * share).round() as usize].into())
+    })
+}
+
+/// JSON-LD lets any value be a list.
+fn first(value: &Value) -> &Value {
+    value.get(0).unwrap_or(value)
+}
+
+/// A value as text. A thing gives its name.
+fn plain(value: &Value) -> Option<String> {
+    match first(value) {
+        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Object(fields) => plain(fields.get("name").or(fields.get("@value"))?),
+        _ => None,
+    }
+}

@@ -1,0 +1,53 @@
+//! How much of a query's wording a text has.
+
+use std::{cmp::Reverse, ops::Range, sync::Arc};
+
+use itertools::Itertools;
+use ordered_float::OrderedFloat;
+
+use crate::text::{is_function_word, sentences, terms};
+
+/// A query's terms, with their weights. Clones share them.
+#[derive(Clone)]
+pub struct Overlap {
+    terms: Arc<foldhash::HashMap<String, f32>>,
+    total: f32,
+}
+
+#[derive(Clone)]
+pub struct Sentence {
+    pub span: Range<usize>,
+    /// The share of the query's weight that its terms hold.
+    pub overlap: f32,
+}
+
+impl Overlap {
+    pub fn new(terms: Vec<(String, f32)>) -> Self {
+        let total = terms.iter().map(|(_, weight)| weight).sum::<f32>().max(f32::EPSILON);
+        Self { terms: Arc::new(terms.into_iter().collect()), total }
+    }
+
+    /// With no index to say which terms are rare.
+    pub fn unweighted(query: &str) -> Self {
+        let weighted =
+            terms(query).into_iter().unique().map(|term| (if is_function_word(&term) { 0.1 } else { 1.0 }, term));
+        Self::new(weighted.map(|(weight, term)| (term, weight)).collect())
+    }
+
+    pub fn total(&self) -> f32 {
+        self.total
+    }
+
+    /// The share of the weight that a text holds.
+    pub fn share(&self, text: &str) -> f32 {
+        let shared = terms(text).into_iter().filter_map(|term| self.terms.get_key_value(&term));
+        shared.sorted_by_key(|&(term, _)| term).dedup().map(|(_, weight)| weight).sum::<f32>() / self.total
+    }
+
+    /// The sentences that hold most, and among equals the first.
+    pub fn best_sentences(&self, text: &str, count: usize) -> Vec<Sentence> {
+        let scored =
+            sentences(text).into_iter().map(|span| Sentence { overlap: self.share(&text[span.clone()]), span });
+        scored.k_smallest_by_key(count, |one| (Reverse(OrderedFloat(one.overlap)), one.span.start)).collect()
+    }
+}

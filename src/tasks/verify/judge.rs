@@ -1,0 +1,128 @@
+//! Weighs what the entailment model makes of the selected sentences, alone and together.
+
+use std::iter::zip;
+
+use burn::{nn::Linear, prelude::*};
+use itertools::Itertools;
+
+use super::{
+    Entailment, Evidence, Finding, Odds, Source, Verdict,
+    sentences::{Candidate, Selection},
+};
+use crate::{
+    tasks::{
+        TaskError,
+        feed::{Feed, best, flag, joined, magnitude, numbers},
+        layers::{Perceptron, linear, softmax},
+    },
+    text::is_negated,
+};
+
+const FEATURES: usize = 5 * 3 + 9;
+/// Sentences are judged alone only if they are this near the best one's relevance.
+const RIVAL_MARGIN: f32 = 3.0;
+const MOST_ALONE: usize = 3;
+/// The sentences that are judged together: about 130 tokens.
+const JOINT_BYTES: usize = 600;
+/// Beside the best sentence, one that is less relevant by this much is not worth showing.
+const IRRELEVANT: f32 = 17.0;
+
+/// The selected sentences, and all that is known of them.
+pub struct Hearing {
+    evidence: Vec<(Evidence, f32)>,
+    pub features: [f32; FEATURES],
+}
+
+impl Hearing {
+    pub async fn hold(entailment: &Entailment, claim: &str, selection: Selection) -> Result<Option<Self>, TaskError> {
+        let Selection { candidates, overlap } = selection;
+        let Some(first) = candidates.first() else { return Ok(None) };
+        let is_rival = |other: &&Candidate| !other.is_linked && other.relevance > first.relevance - RIVAL_MARGIN;
+        let mut premises =
+            candidates.iter().take(MOST_ALONE).take_while(is_rival).map(Candidate::premise).collect_vec();
+        let (alone, joint) = (premises.len(), together(&candidates));
+        premises.extend((!premises.contains(&joint)).then(|| joint.clone()));
+        // The longest goes first, so that the cores finish together.
+        let mut odds =
+            entailment.judge(premises.iter().rev().map(|premise| [premise.as_str(), claim]).collect()).await?;
+        odds.reverse();
+
+        let (singles, jointly) = (&odds[..alone], odds[odds.len() - 1]);
+        let strongest = Odds(Verdict::ALL.map(|verdict| best(singles.iter().map(|odds| odds[verdict]))));
+        let logs = [jointly, odds[0], strongest].map(|odds| odds.0.map(|chance| (chance + 1e-4).ln() / 4.0));
+        let all = candidates.iter().map(Candidate::premise).join(" ");
+        let others = [
+            first.relevance / 5.0,
+            candidates
+                .get(1)
+                .filter(|second| !second.is_linked)
+                .map_or(0.0, |second| (second.relevance - first.relevance + 12.0).max(0.0) / 10.0),
+            overlap.share(&premises[0]),
+            overlap.share(&joint),
+            overlap.share(&all),
+            magnitude(alone),
+            flag(is_negated(claim)),
+            flag(first.topic.as_ref().is_some_and(|topic| overlap.share(topic) > 0.1)),
+            flag(matches!(first.source, Source::Passage(..))),
+        ];
+        let features = joined(&[logs.as_flattened(), &jointly.0, &strongest.0, &others]);
+        let floor = first.relevance - IRRELEVANT;
+        let stances = singles.iter().map(|odds| Some(odds.likeliest())).chain(std::iter::repeat(None));
+        let shown =
+            zip(candidates, stances).filter(|(candidate, _)| candidate.is_linked || candidate.relevance > floor);
+        let evidence = shown.map(|(one, stance)| {
+            (Evidence { source: one.source, stance }, if one.is_linked { f32::MIN } else { one.relevance })
+        });
+        Ok(Some(Self { evidence: evidence.collect(), features }))
+    }
+}
+
+/// The best sentences that fit, as one premise: each text's in their own order, under its topic.
+fn together(candidates: &[Candidate]) -> String {
+    let mut room = JOINT_BYTES.max(candidates[0].text.len());
+    let linked_early = candidates.iter().enumerate().sorted_by_key(|(at, one)| if one.is_linked { 2 } else { *at });
+    let fitting = linked_early
+        .map(|(_, one)| one)
+        .filter(|one| room.checked_sub(one.text.len()).inspect(|&left| room = left).is_some());
+    let place = |one: &Candidate| match &one.source {
+        Source::Document(document, span) => ((Some(document.id.clone()), 0), span.start),
+        Source::Passage(index, _, span) => ((None, *index), span.start),
+        Source::Fact(_) => ((None, 0), 0),
+    };
+    let fitting = fitting.collect_vec();
+    let texts = fitting.iter().map(|one| place(one).0).unique().map(|text| {
+        let own = fitting.iter().filter(|one| place(one).0 == text).sorted_by_key(|one| place(one).1);
+        own.enumerate().map(|(at, one)| if at == 0 { one.premise() } else { one.text.clone() }).join(" ")
+    });
+    texts.collect_vec().join(" ")
+}
+
+#[derive(Module, Debug)]
+pub struct Judge {
+    direct: Linear,
+    hidden: Perceptron,
+}
+
+impl Judge {
+    pub fn new() -> Self {
+        Self { direct: linear(FEATURES, 3), hidden: Perceptron::new(&[FEATURES, 32, 3]) }
+    }
+
+    /// `[hearings, verdicts]`
+    pub fn forward<'a>(&self, hearings: impl Iterator<Item = &'a Hearing>, feed: &Feed) -> Tensor<2> {
+        let features = feed.rows(hearings.map(|hearing| hearing.features));
+        // It starts from what the entailment model makes of the sentences together.
+        features.clone().narrow(1, 0, 3) * 2.0 + self.direct.forward(features.clone()) + self.hidden.forward(features)
+    }
+
+    pub fn decide(&self, hearing: Hearing) -> Finding {
+        let odds = Odds(joined(&[&softmax(&numbers(self.forward([&hearing].into_iter(), &Feed::inference())))]));
+        let verdict = odds.likeliest();
+        // With no verdict to account for, only what is on the subject is shown.
+        let shown = hearing
+            .evidence
+            .into_iter()
+            .filter(|(_, relevance)| verdict != Verdict::NotEnoughInfo || *relevance > -5.0);
+        Finding { verdict, probability: odds[verdict], evidence: shown.map(|(evidence, _)| evidence).collect() }
+    }
+}

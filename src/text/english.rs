@@ -1,0 +1,56 @@
+//! The little English grammar that checking a claim needs.
+
+use super::words;
+
+const PREPOSITIONS: [&str; 16] = [
+    "of", "in", "on", "at", "by", "to", "for", "from", "with", "as", "into", "under", "after", "before", "near",
+    "about",
+];
+const AUXILIARIES: [&str; 13] =
+    ["is", "was", "are", "were", "has", "have", "had", "be", "been", "can", "does", "did", "will"];
+const OTHER_FUNCTION_WORDS: [&str; 16] =
+    ["the", "a", "an", "and", "or", "that", "this", "it", "its", "s", "who", "which", "his", "her", "their", "there"];
+/// `t` is what is left of `isn't`.
+const NEGATIONS: [&str; 8] = ["not", "no", "never", "t", "cannot", "neither", "nor", "none"];
+
+/// Of a word's key.
+pub fn is_function_word(word: &str) -> bool {
+    PREPOSITIONS.contains(&word) || AUXILIARIES.contains(&word) || OTHER_FUNCTION_WORDS.contains(&word)
+}
+
+pub fn is_negated(text: &str) -> bool {
+    words(text).iter().any(|word| {
+        NEGATIONS.contains(&word.key.as_str()) && (word.key != "t" || text[..word.span.start].ends_with(['\'', '’']))
+    })
+}
+
+/// A fact as a sentence. `relation` is in plain words: a verb, a participle or a noun.
+pub fn state(subject: &str, relation: &str, object: &str) -> String {
+    let (first, last) =
+        (relation.split(' ').next().unwrap_or_default(), relation.rsplit(' ').next().unwrap_or_default());
+    let is_plural_or_verb = first.ends_with('s') && !["ss", "us", "is"].iter().any(|ending| first.ends_with(ending));
+    let has_preposition = PREPOSITIONS.contains(&last);
+    if AUXILIARIES.contains(&first)
+        || is_plural_or_verb && (has_preposition || first == last)
+        || first == last && first.ends_with("ed")
+    {
+        format!("{subject} {relation} {object}.")
+    } else if has_preposition {
+        format!("{subject} is {relation} {object}.")
+    } else {
+        format!("The {relation} of {subject} is {object}.")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn facts_read_as_sentences() {
+        let stated = ["capital", "place of birth", "address", "owned by", "depends on", "leads", "has part"]
+            .map(|relation| state("A", relation, "B"));
+        let expected = "The capital of A is B. The place of birth of A is B. The address of A is B. A is owned by B. A depends on B. A leads B. A has part B.";
+        assert_eq!(stated.join(" "), expected);
+    }
+}
