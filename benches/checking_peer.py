@@ -8,18 +8,16 @@ import json
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import bm25s
-import grpc
 import numpy as np
 import onnxruntime
 import Stemmer
 import torch
 from checking import checking_messages, documents
-from harness import query_services, rows
+from harness import answer, rows
 from huggingface_hub import cached_assets_path, hf_hub_download
 from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.optimizer import optimize_model
@@ -139,17 +137,6 @@ def matcher(folder: Path) -> Callable[[Any, object], Any]:
     return match_claim
 
 
-def serve(**methods: Callable[[Any, object], Any]) -> None:
-    service = query_services.QueryServiceServicer()
-    vars(service).update(methods)
-    server = grpc.server(ThreadPoolExecutor(1))
-    query_services.add_QueryServiceServicer_to_server(service, server)
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    print(f"listening on 127.0.0.1:{port}", file=sys.stderr, flush=True)
-    server.wait_for_termination()
-
-
 def print_reference(name: str = LIGHT_ENTAILMENT) -> None:
     deberta = classifier(name)
 
@@ -164,9 +151,9 @@ def print_reference(name: str = LIGHT_ENTAILMENT) -> None:
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["serve", "verify", folder]:
-            serve(Verify=verifier(Path(folder)))
+            answer(Verify=verifier(Path(folder)))
         case ["serve", "match", folder]:
-            serve(MatchClaim=matcher(Path(folder)))
+            answer(MatchClaim=matcher(Path(folder)))
         case ["reference", *name]:
             print_reference(*name)
         case _:

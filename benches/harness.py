@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,6 +100,18 @@ def running(*command: str | Path) -> Iterator[Server]:
 def serving(data: Path, *flags: str | Path, device: str = "cpu") -> Iterator[Server]:
     with running(BINARY, "serve", "--device", device, "--listen", "127.0.0.1:0", "--data", data, *flags) as server:
         yield server
+
+
+def answer(**methods: Callable[[Any, object], Any]) -> None:
+    """Serves a peer's methods, one call at a time."""
+    service = query_services.QueryServiceServicer()
+    vars(service).update(methods)
+    server = grpc.server(ThreadPoolExecutor(1))
+    query_services.add_QueryServiceServicer_to_server(service, server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    print(f"listening on 127.0.0.1:{port}", file=sys.stderr, flush=True)
+    server.wait_for_termination()
 
 
 def rows(path: Path) -> list[Any]:

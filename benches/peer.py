@@ -8,14 +8,12 @@ import json
 import os
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import grpc
 import numpy as np
 import onnx
 import onnxruntime
-from harness import query_messages, query_services, retrieval_messages
+from harness import answer, query_messages, retrieval_messages
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
@@ -112,14 +110,7 @@ def serve(embedder: Model, reranker: Model, text_batch: int, pair_batch: int) ->
         order = np.argsort(-scores, kind="stable").tolist()
         return retrieval_messages.RerankResponse(results=[{"index": at, "score": scores[at]} for at in order])
 
-    service = query_services.QueryServiceServicer()
-    service.Embed, service.Rerank = embed, rerank
-    server = grpc.server(ThreadPoolExecutor(1))
-    query_services.add_QueryServiceServicer_to_server(service, server)
-    port = server.add_insecure_port("127.0.0.1:0")
-    server.start()
-    print(f"listening on 127.0.0.1:{port}", file=sys.stderr, flush=True)
-    server.wait_for_termination()
+    answer(Embed=embed, Rerank=rerank)
 
 
 def print_reference() -> None:
