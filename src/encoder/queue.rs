@@ -20,9 +20,6 @@ use super::{
 /// How many jobs may wait in one lane. Further callers wait for room.
 const LANE_CAPACITY: usize = 1024;
 
-/// Below this many tokens, waking a second worker costs more than it saves.
-const MIN_JOB_TOKENS: usize = 64;
-
 /// A request of more tokens than this is bulk work.
 const MOST_INTERACTIVE_TOKENS: usize = 1024;
 
@@ -102,8 +99,11 @@ impl Queue {
         loop {
             // Just enough jobs to keep every worker busy, so that large requests take turns.
             while inputs.peek().is_some() && replies.len() < 4 * self.workers {
-                // Jobs shrink towards the end, so that the workers finish together.
-                let job_tokens = remaining.div_ceil(self.workers).clamp(MIN_JOB_TOKENS, model.engine.batch_tokens());
+                // Jobs shrink towards the end, so that the workers finish together. Below a quarter
+                // of a batch, waking another worker costs more than it saves.
+                let job_tokens = remaining
+                    .div_ceil(self.workers)
+                    .clamp(model.engine.batch_tokens() / 4, model.engine.batch_tokens());
                 let (mut part, mut tokens) = (Vec::new(), 0);
                 while let Some(input) = inputs.next_if(|_| tokens < job_tokens) {
                     tokens += input.likely_tokens();

@@ -6,14 +6,15 @@ use serde_json::{Deserializer, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{FormatError, Place, Reader};
-use crate::api::Document;
+use crate::{api::Document, text::fold};
 
-/// Whether a file that starts so holds reviews. Inside a string, these quotes would be escaped.
+/// Whether a file that starts so is JSON-LD, and not lines that merely have such a key in their metadata.
 pub fn starts(start: &[u8]) -> bool {
-    let holds = |word: &[u8]| start.windows(word.len()).any(|part| part == word);
-    matches!(start.first(), Some(b'{' | b'['))
-        && holds(b"\"@type\"")
-        && (holds(b"ClaimReview\"") || holds(b"\"claimReviewed\""))
+    let is_marked = |key: &str| ["@type", "@context", "@graph", "claimReviewed"].contains(&key);
+    match Deserializer::from_slice(start).into_iter::<Value>().next() {
+        Some(Ok(Value::Object(first))) => first.keys().any(|key| is_marked(key)),
+        _ => matches!(start.first(), Some(b'{' | b'[')) && String::from_utf8_lossy(start).split('"').any(is_marked),
+    }
 }
 
 pub fn read(reader: &mut Reader, file: &Place, text: impl Read) -> Result<(), FormatError> {
@@ -34,6 +35,9 @@ pub fn read(reader: &mut Reader, file: &Place, text: impl Read) -> Result<(), Fo
             }
         }
     }
+    if documents.is_empty() {
+        return Err(file.fault("it is JSON-LD, but holds no ClaimReview. Convert other linked data to Turtle"));
+    }
     documents.into_values().for_each(|document| reader.put(file, document));
     Ok(())
 }
@@ -49,7 +53,7 @@ fn reviews(value: &Value) -> Vec<&Value> {
     }
 }
 
-/// One page may review several claims, so an id is the page's URL and a hash of the claim.
+/// One page may review several claims, so an id is the page's URL, or else the publisher, and a hash of the claim.
 fn document(review: &Value) -> Option<Document> {
     let any = |keys: &[&str]| keys.iter().find_map(|key| plain(&review[key]));
     let (claim, url) = (any(&["claimReviewed"])?, any(&["url", "@id"]));
@@ -62,7 +66,11 @@ fn document(review: &Value) -> Option<Document> {
         ("date", any(&["dateModified", "datePublished"])),
     ];
     Some(Document {
-        id: format!("{}#{:016x}", url.unwrap_or_default(), xxh3_64(claim.as_bytes())),
+        id: format!(
+            "{}#{:016x}",
+            url.or_else(|| any(&["author", "publisher"])).unwrap_or_default(),
+            xxh3_64(fold(&claim).as_bytes())
+        ),
         title: any(&["headline", "name"]).unwrap_or_default(),
         text: any(&["reviewBody", "text", "description"]).unwrap_or(claim),
         metadata: metadata.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),

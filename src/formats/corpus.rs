@@ -1,39 +1,24 @@
 //! A line of a BEIR-style `corpus.jsonl`: a document with no wrapper.
 
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::api::Document;
 
-/// Any object with a text.
-#[derive(Deserialize)]
-pub struct Texted {
-    #[serde(rename = "text", alias = "contents")]
-    _text: Value,
-}
-
-#[derive(Deserialize)]
-pub struct Line {
-    #[serde(rename = "_id", alias = "id", alias = "docid")]
-    id: Value,
-    title: Option<String>,
-    #[serde(alias = "contents")]
-    text: Option<String>,
-    metadata: Option<Map<String, Value>>,
-    #[serde(flatten)]
-    others: Map<String, Value>,
-}
-
-impl From<Line> for Document {
-    fn from(Line { id, title, text, metadata, others }: Line) -> Self {
-        let metadata = others.into_iter().chain(metadata.into_iter().flatten());
-        Self {
-            id: plain(id).unwrap_or_default(),
-            title: title.unwrap_or_default(),
-            text: text.unwrap_or_default(),
-            metadata: metadata.filter_map(|(key, value)| Some((key, plain(value)?))).collect(),
-        }
+/// `None` unless the object has a text. A missing id is left blank, for the server to refuse.
+pub fn document(mut fields: Map<String, Value>) -> Option<Document> {
+    let mut take = |keys: &[&str]| keys.iter().find_map(|key| fields.remove(*key));
+    let (text, id, title) = (take(&["text", "contents"])?, take(&["_id", "id", "docid"]), take(&["title"]));
+    if let Some(Value::Object(nested)) = fields.get("metadata").cloned() {
+        fields.remove("metadata");
+        fields.extend(nested);
     }
+    let [id, title, text] = [id, title, Some(text)].map(|value| value.and_then(plain).unwrap_or_default());
+    Some(Document {
+        id,
+        title,
+        text,
+        metadata: fields.into_iter().filter_map(|(key, value)| Some((key, plain(value)?))).collect(),
+    })
 }
 
 /// A string as it is, and anything else as JSON.

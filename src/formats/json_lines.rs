@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::{FormatError, Input, Place, Reader, corpus, input::filled_lines, mcp};
-use crate::api::{Document, Record};
+use crate::api::Record;
 
 /// Every row of a file.
 pub fn read_rows<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>, FormatError> {
@@ -20,8 +20,8 @@ pub(super) fn read(reader: &mut Reader, file: Place, text: impl BufRead) -> Resu
         let (place, line) = line?;
         match parse::<Record>(&place, &line) {
             Ok(record) => reader.put(&place, record),
-            Err(_) if parse::<corpus::Texted>(&place, &line).is_ok() => {
-                reader.put(&place, Document::from(parse::<corpus::Line>(&place, &line)?))
+            Err(_) if let Some(document) = parse(&place, &line).ok().and_then(corpus::document) => {
+                reader.put(&place, document)
             }
             Err(_) if parse::<mcp::Tagged>(&place, &line).is_ok() => mcp::put(reader, &place, parse(&place, &line)?),
             // A line that is not JSON at all is refused as that, whichever kind it was to be.

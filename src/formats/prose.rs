@@ -7,7 +7,7 @@ use itertools::Itertools;
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 use walkdir::{DirEntry, WalkDir};
-use yaml_rust2::{ScanError, Yaml, YamlLoader};
+use yaml_rust2::{ScanError, parser as yaml};
 
 use super::{Format, FormatError, Input, Place, Reader, input};
 use crate::api::Document;
@@ -46,14 +46,17 @@ pub fn read(reader: &mut Reader, file: Place, text: impl BufRead, path: &Path) -
     if whole.contains('\0') {
         return Err(file.fault(input::NOT_UTF8));
     }
-    let (mut metadata, text) = front_matter(&whole).map_err(|error| {
+    let is_markdown =
+        path.to_string_lossy().to_lowercase().rsplit('.').take(2).any(|end| end.starts_with("md") || end == "markdown");
+    let split = if is_markdown { front_matter(&whole) } else { Ok((BTreeMap::new(), &*whole)) };
+    let (mut metadata, text) = split.map_err(|error| {
         let problem = format_args!("the front matter is not YAML: {}. Put quotes around the value", error.info());
         file.at(error.marker().line() as u64 + 1).fault(problem)
     })?;
     // macOS saves names decomposed.
     let id: String = path.iter().map(|part| part.to_string_lossy()).join("/").nfc().collect();
     let name = || Path::new(id.trim_end_matches(".gz")).file_stem().unwrap_or_default().to_string_lossy().into();
-    let title = metadata.remove("title").or_else(|| heading(text)).unwrap_or_else(name);
+    let title = metadata.remove("title").or_else(|| heading(text).filter(|_| is_markdown)).unwrap_or_else(name);
     reader.put(&file, Document { id, title, text: text.trim_start_matches('\n').trim_end().into(), metadata });
     Ok(())
 }
@@ -63,25 +66,33 @@ fn front_matter(text: &str) -> Result<(BTreeMap<String, String>, &str), ScanErro
     let mut events = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS).into_offset_iter();
     if let Some((Event::Start(Tag::MetadataBlock(_)), block)) = events.next()
         && let Some((Event::Text(yaml), _)) = events.next()
-        && let Some(Yaml::Hash(pairs)) = YamlLoader::load_from_str(&yaml)?.pop()
+        && let values = mapping(&yaml)?
+        && !values.is_empty()
     {
-        let pairs = pairs.iter().filter_map(|(key, value)| plain(key).zip(plain(value)));
-        return Ok((pairs.collect(), &text[block.end..]));
+        return Ok((values, &text[block.end..]));
     }
     Ok((BTreeMap::new(), text))
 }
 
-fn plain(value: &Yaml) -> Option<String> {
-    match value {
-        Yaml::String(text) | Yaml::Real(text) => Some(text.clone()),
-        Yaml::Integer(number) => Some(number.to_string()),
-        Yaml::Boolean(flag) => Some(flag.to_string()),
-        Yaml::Array(members) => Some(members.iter().filter_map(plain).join(", ")),
-        Yaml::Hash(pairs) => {
-            Some(pairs.iter().filter_map(|(key, value)| Some(format!("{}: {}", plain(key)?, plain(value)?))).join(", "))
+/// Read from the parser's events, so that `01234` stays as typed and no alias is expanded. What is nested becomes a list.
+fn mapping(yaml: &str) -> Result<BTreeMap<String, String>, ScanError> {
+    let (mut parser, mut depth, mut nodes) = (yaml::Parser::new_from_str(yaml), 0, Vec::<Vec<String>>::new());
+    loop {
+        let (event, _) = parser.next_token()?;
+        let is_node = !matches!(event, yaml::Event::MappingEnd | yaml::Event::SequenceEnd);
+        nodes.extend((depth == 1 && is_node).then(Vec::new));
+        match event {
+            yaml::Event::SequenceStart(..) if depth == 0 => break,
+            yaml::Event::MappingStart(..) | yaml::Event::SequenceStart(..) => depth += 1,
+            yaml::Event::MappingEnd | yaml::Event::SequenceEnd => depth -= 1,
+            yaml::Event::Scalar(text, ..) => {
+                nodes.last_mut().into_iter().for_each(|node| node.push(text.trim().into()))
+            }
+            yaml::Event::DocumentEnd | yaml::Event::StreamEnd => break,
+            _ => {}
         }
-        _ => None,
     }
+    Ok(nodes.into_iter().map(|parts| parts.join(", ")).tuples().filter(|(_, value)| !value.is_empty()).collect())
 }
 
 /// The first heading of the top level.

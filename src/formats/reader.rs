@@ -1,6 +1,6 @@
 //! Reads files of any format into one stream of records.
 
-use std::{io::BufRead, path::Path};
+use std::{io::Read, path::Path};
 
 use indicatif::ProgressBar;
 use itertools::Itertools;
@@ -10,6 +10,9 @@ use super::{
     table,
 };
 use crate::api::{Record, Relation, record::Kind};
+
+/// How much of a file is looked at to tell its layout.
+const SAMPLED_BYTES: u64 = 1 << 16;
 
 /// How to read files that do not explain themselves. A column is given by its header or its number.
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -113,7 +116,9 @@ impl<'a> Reader<'a> {
             return Err(input.place.fault("its name does not say what format it is. Pass --format"));
         }
         let (file, mut text) = input.text();
-        let start = text.fill_buf().map_err(|cause| file.fault(unreadable(&cause)))?.trim_ascii_start();
+        let mut sample = Vec::new();
+        text.by_ref().take(SAMPLED_BYTES).read_to_end(&mut sample).map_err(|cause| file.fault(unreadable(&cause)))?;
+        let (start, text) = (sample.trim_ascii_start(), sample.as_slice().chain(text));
         if start.starts_with(b"PK\x03\x04") {
             return Err(file.fault("it is a workbook or another archive. Pass --format xlsx, or unpack it"));
         }
@@ -122,7 +127,10 @@ impl<'a> Reader<'a> {
         }
         // Spreadsheets save tab-separated text as `.txt`.
         let is_txt = path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".txt");
-        let is_table = is_txt && self.options.format.is_none() && table::is_tabular(start);
+        let ReadOptions { subject, id, text: column, no_header, header_line, .. } = self.options;
+        let has_table_flags =
+            subject.is_some() || id.is_some() || column.is_some() || *no_header || header_line.is_some();
+        let is_table = is_txt && self.options.format.is_none() && (has_table_flags || table::is_tabular(start));
         let format = if is_table { Some(Format::Csv) } else { format };
         match format.unwrap_or(if start.starts_with(b"{") { Format::Jsonl } else { Format::Csv }) {
             Format::Jsonl => json_lines::read(self, file, text),
@@ -131,7 +139,7 @@ impl<'a> Reader<'a> {
                 Err(file.fault("a document's id is its file's name. Save it as a file, or send a JSON line"))
             }
             Format::Text => prose::read(self, file, text, path.file_name().unwrap_or_default().as_ref()),
-            delimited => table::read_delimited(self, file, text, delimited),
+            delimited => table::read_delimited(self, file, &sample, text, delimited),
         }
     }
 }

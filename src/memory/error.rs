@@ -41,6 +41,8 @@ pub enum Refusal {
         "id: two different documents have the id {id:?}. Keep one, or import them apart, each with its own --id-prefix"
     )]
     SharedId { id: String, earlier: usize },
+    #[error("id: the sync {sync:?} has another document with the id {id:?}. Give this one's files an --id-prefix")]
+    SyncedElsewhere { id: String, sync: String },
     #[error("objects: {relation:?} is single-valued, so give it one object, or make it many-valued")]
     SeveralObjects { relation: String },
     #[error("object: {subject:?} is given two objects for the single-valued {relation:?}. Keep one of them")]

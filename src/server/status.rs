@@ -52,9 +52,10 @@ fn code(error: &ServiceError) -> Code {
             | Refusal::SeveralObjects { .. }
             | Refusal::Contradiction { .. }
             | Refusal::SharedId { .. } => Code::InvalidArgument,
-            Refusal::NotSingleValued { .. } | Refusal::LiteralInUse { .. } | Refusal::MergeConflict { .. } => {
-                Code::FailedPrecondition
-            }
+            Refusal::SyncedElsewhere { .. }
+            | Refusal::NotSingleValued { .. }
+            | Refusal::LiteralInUse { .. }
+            | Refusal::MergeConflict { .. } => Code::FailedPrecondition,
         },
         ServiceError::Memory(MemoryError::Conflict { .. }) => Code::Aborted,
         ServiceError::Memory(MemoryError::NoSuchRevision { .. }) => Code::OutOfRange,

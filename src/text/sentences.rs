@@ -16,6 +16,10 @@ const ABBREVIATIONS: [&str; 41] = [
     "Fig", "Vol", "No", "vs", "v", "cf", "e.g", "i.e", "approx",
 ];
 
+/// Words that start a sentence, and no name.
+const OPENERS: [&str; 14] =
+    ["The", "Then", "This", "That", "There", "It", "He", "She", "They", "We", "You", "But", "In", "If"];
+
 /// The bytes of each sentence, in order and with no space around them. A line break ends a
 /// sentence unless it plainly wraps one.
 pub fn sentences(text: &str) -> Vec<Range<usize>> {
@@ -41,7 +45,9 @@ fn runs_on(before: &str, after: &str) -> bool {
     let is_initial = |part: &str| part.chars().count() == 1 && part.starts_with(char::is_uppercase);
     let is_list_number = stem.trim_start().bytes().all(|byte| byte.is_ascii_digit());
     let is_refusal = word == "No" && !after.starts_with(char::is_numeric);
-    is_list_number || word.split('.').all(is_initial) || ABBREVIATIONS.contains(&word) && !is_refusal
+    let next = after.split(' ').next().unwrap_or_default();
+    let ends_in_initial = word.split('.').all(is_initial) && !OPENERS.contains(&next);
+    is_list_number || ends_in_initial || ABBREVIATIONS.contains(&word) && !is_refusal
 }
 
 fn shortened(text: &str, mut rest: Range<usize>) -> impl Iterator<Item = Range<usize>> {
@@ -83,6 +89,7 @@ mod tests {
         assert_splits(
             "Dr. J. R. Okafor left the U.S. Senate on Jan. 5. |\"Why?\" she asked. |No. |It cost 3.5 million.",
         );
+        assert_splits("Take vitamin C. |Then rest.");
         assert_splits("1. Stop the pump.\n|2. Drain it.");
     }
 

@@ -27,7 +27,9 @@ async fn every_format_gives_the_same_document() {
         server.within(name).import_file(name, contents, &["--id-prefix", "kb/"]).unwrap();
         assert_eq!(server.documents().await, std::slice::from_ref(&expected), "{name}");
     }
-    server.import_file("notes.txt", "Dear all, the pump is down.\nUse the spare, please.\n", &[]).unwrap();
+    server
+        .import_file("notes.txt", "Meeting notes, March\nThe pump is down, said Anna.\nUse the spare, please.\n", &[])
+        .unwrap();
     assert_eq!((server.documents().await[1].id.as_str(), server.facts().await), ("notes.txt", vec![]));
 }
 
@@ -55,6 +57,16 @@ async fn a_folder_gives_its_texts_by_relative_path_and_can_be_synced() {
     assert_mentions(&server.run(&["import", "wiki/", "--sync", "wiki"]).unwrap(), &["0 added, 1 removed, 1 unchanged"]);
     fs::write(server.path("wiki/old.txt"), b"caf\xe9").unwrap();
     assert_mentions(&server.run(&["import", "wiki"]).unwrap_err(), &["old.txt, line 1", "UTF-8"]);
+}
+
+#[tokio::test]
+async fn metadata_stays_as_typed_and_does_not_change_the_format() {
+    let mut server = Server::start().await;
+    server.import_file("a.md", "---\ntitle:\nzip: &z 01234\ntags: [a, b]\nsame: *z\n---\n# Depot", &[]).unwrap();
+    server.import_file("b.jsonl", r#"{"document": {"id": "b", "metadata": {"@type": "ClaimReview"}}}"#, &[]).unwrap();
+    let depot = with_metadata(document("a.md", "Depot", "# Depot"), &[("zip", "01234"), ("tags", "a, b")]);
+    assert_eq!(server.documents().await, [depot, with_metadata(document("b", "", ""), &[("@type", "ClaimReview")])]);
+    assert_mentions(&server.import_file("c.json", r#"{"@type": "WebPage"}"#, &[]).unwrap_err(), &["no ClaimReview"]);
 }
 
 #[tokio::test]

@@ -135,6 +135,10 @@ async fn a_sync_applies_what_changed_and_leaves_other_documents_alone() {
     let texts = server.documents().await.into_iter().map(|document| document.text).collect_vec();
     assert_eq!((texts, server.facts().await), (["corrected", "2", "mine"].map(String::from).to_vec(), vec![]));
 
+    let rival =
+        server.import(ImportRequest { sync_source: "blog".into(), ..sync(&[("b", "other")]) }).await.unwrap_err();
+    assert_mentions(rival.message(), &["wiki", "--id-prefix"]);
+
     server
         .import(ImportRequest { replace_all: true, sync_source: String::new(), ..sync(&[("b", "2")]) })
         .await

@@ -1,7 +1,5 @@
 //! History, old revisions, watch, rollback, compact and purge.
 
-use std::fs;
-
 use factmem::api::*;
 use tokio_stream::StreamExt;
 use tonic::Code;
@@ -91,7 +89,9 @@ async fn a_watch_resumes_and_then_follows() {
     let shown = |records: &[Record]| {
         let shown = records.iter().map(|record| match record.kind.as_ref().unwrap() {
             record::Kind::Fact(fact) => line(fact),
-            record::Kind::Entity(Entity { id, .. }) | record::Kind::Relation(Relation { id, .. }) => id.clone(),
+            record::Kind::Entity(Entity { id, .. })
+            | record::Kind::Relation(Relation { id, .. })
+            | record::Kind::Document(Document { id, .. }) => id.clone(),
         });
         shown.collect::<Vec<_>>().join(" ")
     };

@@ -1,11 +1,11 @@
 //! Rows from CSV and its kin.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 
 use csv::{ReaderBuilder, StringRecord};
 use itertools::Itertools;
 
-use super::{Row, SAMPLED_ROWS};
+use super::{Row, SAMPLED_ROWS, header::is_usual_header};
 use crate::formats::{
     Format, FormatError, Place, Reader,
     input::{NOT_UTF8, unreadable},
@@ -13,36 +13,33 @@ use crate::formats::{
 
 /// Those that are rarer inside a text come last, and win a tie.
 const DELIMITERS: [u8; 4] = *b",|;\t";
-const SAMPLED_BYTES: u64 = 1 << 16;
 
+/// `sample` is the start of the text.
 pub fn read_delimited(
     reader: &mut Reader,
     file: Place,
-    mut text: impl Read,
+    sample: &[u8],
+    text: impl Read,
     format: Format,
 ) -> Result<(), FormatError> {
-    let mut sample = Vec::new();
-    text.by_ref().take(SAMPLED_BYTES).read_to_end(&mut sample).map_err(|cause| file.fault(unreadable(&cause)))?;
-    let likeliest = || DELIMITERS.into_iter().max_by_key(|&delimiter| regularity(&sample, delimiter));
-    let delimiter = if format == Format::Tsv && sample.contains(&b'\t') { b'\t' } else { likeliest().unwrap_or(b',') };
-    super::read(reader, &file, rows(&file, Cursor::new(sample).chain(text), delimiter))
+    let delimiter = if format == Format::Tsv && sample.contains(&b'\t') { b'\t' } else { likeliest_delimiter(sample) };
+    super::read(reader, &file, rows(&file, text, delimiter))
 }
 
-/// Whether the start of a text is a table, and not prose: most lines have the same number of cells, and end in no full stop.
+/// Whether a text that starts so is a table, and not prose. Prose has commas too, so without tabs it takes a usual header.
 pub fn is_tabular(sample: &[u8]) -> bool {
-    let lines = sample.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-    let lines = lines.take(SAMPLED_ROWS).collect_vec();
-    let is_regular = |&delimiter: &u8| {
-        let rows = parser(sample, delimiter).into_byte_records().take(SAMPLED_ROWS).count();
-        3 * regularity(sample, delimiter) >= 2 * rows.max(2 - usize::from(delimiter == b'\t'))
+    let delimiter = likeliest_delimiter(sample);
+    let rows = parser(sample, delimiter).into_records().take(SAMPLED_ROWS).flatten().collect_vec();
+    let is_label = |cell: &str| {
+        cell.split(' ').count() <= 5 && !cell.ends_with(['.', '!', '?', '。']) && !cell.starts_with(char::is_numeric)
     };
-    let header = lines.iter().find(|line| line.iter().any(|byte| DELIMITERS.contains(byte)));
-    let is_header = |line: &&&[u8]| {
-        line.contains(&b'\t')
-            || !line.ends_with(b".")
-                && line.split(|&byte| byte == b' ').count() <= 3 * line.split(|byte| DELIMITERS.contains(byte)).count()
-    };
-    header.filter(is_header).is_some() && DELIMITERS.iter().any(is_regular)
+    let is_header =
+        |row: &StringRecord| row.iter().all(is_label) && (delimiter == b'\t' || row.iter().any(is_usual_header));
+    rows.iter().find(|row| row.len() > 1).is_some_and(is_header) && 2 * regularity(sample, delimiter) > rows.len()
+}
+
+fn likeliest_delimiter(sample: &[u8]) -> u8 {
+    DELIMITERS.into_iter().max_by_key(|&delimiter| regularity(sample, delimiter)).unwrap_or(b',')
 }
 
 fn parser<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {

@@ -67,6 +67,11 @@ const TITLES: [&str; 5] = ["title", "headline", "heading", "subject", "name"];
 const DOCUMENT_IDS: [&str; 7] = ["id", "docid", "documentid", "slug", "url", "path", "filename"];
 const FLAGS: [&str; 3] = ["--subject", "--relation", "--object"];
 
+pub fn is_usual_header(cell: &str) -> bool {
+    let folded = fold_relation(cell);
+    USUAL.into_iter().flatten().chain(&TEXTS).chain(&TITLES).chain(&DOCUMENT_IDS).any(|name| *name == folded)
+}
+
 pub struct Header {
     pub row: Row,
     /// A table saved from a data frame starts with a column of row numbers, and no name for it.

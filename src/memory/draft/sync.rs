@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::{Draft, Import};
 use crate::{
-    memory::{MemoryError, Record},
+    memory::{MemoryError, Record, Refusal},
     store::{Change, Claim, EntityId, Labels, Origin, Provenance, RelationId, Triple},
     text::fold_relation,
 };
@@ -32,6 +32,7 @@ impl Draft {
     pub fn sync(&mut self, import: &Import, source: &str) -> Result<(), MemoryError> {
         let (records, source) = (&import.records, Arc::<str>::from(source));
         let Difference { changed, outdated, standing } = self.compare(records, &source);
+        self.refuse_others_documents(records, &changed, &source)?;
         self.asserted.extend(&standing);
         let rivals = self.rival_claims(&source, outdated.values());
         for (&key, claim) in &outdated {
@@ -106,6 +107,29 @@ impl Draft {
             }
         }
         Difference { changed, outdated, standing }
+    }
+
+    /// Two folders may each have a README.md. One sync must not overwrite the other's.
+    fn refuse_others_documents(
+        &self,
+        records: &[Record],
+        changed: &BTreeMap<u128, Vec<usize>>,
+        source: &str,
+    ) -> Result<(), MemoryError> {
+        let has_documents = self.state.documents.count() > 0;
+        for ((sync, topic), claim) in
+            self.state.claims.iter().take_while(|_| has_documents).filter(|((sync, _), _)| **sync != *source)
+        {
+            if let Some(members) = changed.get(topic)
+                && let Record::Document(document) = &records[members[0]]
+                && self.state.documents.get(&document.id).is_some()
+                && claim.digest != digest(records, members)
+            {
+                let refusal = Refusal::SyncedElsewhere { id: document.id.to_string(), sync: sync.to_string() };
+                return Err(MemoryError::Refused { index: members[0], refusal });
+            }
+        }
+        Ok(())
     }
 
     /// A first sync takes over the facts that already cite it, as those of an imported export do.

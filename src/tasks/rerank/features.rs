@@ -181,7 +181,7 @@ impl<'a> Describer<'a> {
             magnitude(names.iter().dedup_by(|a, b| a.0 == b.0).count()),
             names.iter().flat_map(|(span, _)| span.clone()).unique().count() as f32 / words.len() as f32,
             magnitude(words.len()),
-            magnitude(*rank),
+            magnitude(*rank.min(&3)),
             passage.sentences[*rank].1,
             flag(route.steps.len() > 1),
         ]

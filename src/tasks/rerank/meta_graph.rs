@@ -24,7 +24,7 @@ use crate::{
 pub const MOST_HOPS: usize = 2;
 pub const MOST_PATHS: usize = 6;
 /// If no path reaches the nearest sentence, so many in all are tried.
-const MOST_SENTENCES: usize = 4;
+const MOST_SENTENCES: usize = 8;
 const MOST_NAMES: usize = 32;
 const MOST_MIDDLES: usize = 8;
 
@@ -93,7 +93,7 @@ impl<'a> Pathfinder<'a> {
             let sentence =
                 Sentence { names: spelt_names(self.survey.memory, text, &words), passage, rank, text, words };
             let routes = self.routes(&sentence);
-            let promise = routes.first().map(|route| self.promise(&sentence, route) - rank as f32)?;
+            let promise = routes.first().map(|route| self.promise(&sentence, route) - rank.min(3) as f32)?;
             Some((OrderedFloat(promise), span, sentence, routes))
         });
         let (_, span, sentence, routes) = found.min_by_key(|(promise, ..)| Reverse(*promise))?;

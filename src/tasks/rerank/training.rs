@@ -2,7 +2,10 @@
 
 use std::{iter::zip, sync::Arc};
 
-use burn::{prelude::*, tensor::activation::log_softmax};
+use burn::{
+    prelude::*,
+    tensor::activation::{log_sigmoid, log_softmax},
+};
 use itertools::Itertools;
 use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
@@ -28,7 +31,9 @@ use crate::{
 /// The cross-encoder is surer of itself than it is right.
 const TEMPERATURE: f32 = 1.5;
 /// The price of moving a score by one logit. It keeps idle paths from moving any.
-const RESTRAINT: f32 = 0.03;
+const RESTRAINT: f32 = 0.05;
+/// The price of making an irrelevant passage look relevant, even if it stays behind the right one.
+const CANDOUR: f32 = 0.1;
 /// Lifting a passage for nothing is so much worse than missing a lift.
 const IDLE_WEIGHT: f32 = 3.0;
 /// Of each query, only so many of the passages that lead go through the top layers again.
@@ -206,6 +211,8 @@ fn ranking_loss<'a>(
         let scores = feed.add_at(feed.rows(scores.iter().map(|&score| [score])), places, own);
         let total: f32 = grades.iter().sum();
         let wanted = feed.rows(grades.iter().map(|grade| [grade / total.max(f32::EPSILON)]));
+        let irrelevant = feed.rows(grades.iter().map(|&grade| [flag(grade == 0.0 && total > 0.0)]));
+        let price = price - (log_sigmoid(-scores.clone()) * irrelevant).sum() * CANDOUR;
         losses.push(price - (log_softmax(scores / TEMPERATURE, 0) * wanted).sum());
     }
     Tensor::cat(losses, 0).mean()

@@ -22,8 +22,9 @@ const FEATURES: usize = 5 * 3 + 9;
 /// Sentences are judged alone only if they are this near the best one's relevance.
 const RIVAL_MARGIN: f32 = 3.0;
 const MOST_ALONE: usize = 3;
-/// The sentences that are judged together: about 130 tokens.
-const JOINT_BYTES: usize = 600;
+/// The same for those that are judged together, which have about 110 tokens at most.
+const JOINT_MARGIN: f32 = 8.0;
+const JOINT_BYTES: usize = 520;
 /// Beside the best sentence, one that is less relevant by this much is not worth showing.
 const IRRELEVANT: f32 = 17.0;
 
@@ -80,7 +81,9 @@ impl Hearing {
 /// The best sentences that fit, as one premise: each text's in their own order, under its topic.
 fn together(candidates: &[Candidate]) -> String {
     let mut room = JOINT_BYTES.max(candidates[0].text.len());
-    let linked_early = candidates.iter().enumerate().sorted_by_key(|(at, one)| if one.is_linked { 2 } else { *at });
+    let bears = |one: &&Candidate| one.is_linked || one.relevance > candidates[0].relevance - JOINT_MARGIN;
+    let linked_early =
+        candidates.iter().filter(bears).enumerate().sorted_by_key(|(at, one)| if one.is_linked { 2 } else { *at });
     let fitting = linked_early
         .map(|(_, one)| one)
         .filter(|one| room.checked_sub(one.text.len()).inspect(|&left| room = left).is_some());
