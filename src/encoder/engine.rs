@@ -68,11 +68,11 @@ impl Engine {
         }
     }
 
-    /// Returns the batch's output, row by row.
-    pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut()) -> Result<Vec<f32>, EncoderError> {
+    /// Returns the batch's output, row by row. `between_layers` says how many other workers are idle.
+    pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut() -> usize) -> Result<Vec<f32>, EncoderError> {
         match self {
             Self::Fused(model) => Ok(model.forward(batch, between_layers)),
-            Self::Cpu(model) | Self::Gpu(model, _) => model.forward(batch, between_layers),
+            Self::Cpu(model) | Self::Gpu(model, _) => model.forward(batch, &mut || _ = between_layers()),
         }
     }
 }

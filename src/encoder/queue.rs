@@ -58,6 +58,7 @@ struct Job {
 #[derive(Default)]
 struct Waiting {
     lanes: [VecDeque<Job>; 2],
+    idle: usize,
     closed: bool,
 }
 
@@ -134,8 +135,10 @@ impl Shared {
     fn work(&self) {
         loop {
             let mut waiting = self.waiting.lock();
+            waiting.idle += 1;
             self.arrived
                 .wait_while(&mut waiting, |waiting| !waiting.closed && waiting.lanes.iter().all(VecDeque::is_empty));
+            waiting.idle -= 1;
             if waiting.closed {
                 return;
             }
@@ -157,7 +160,10 @@ impl Shared {
                 Input::Sequence(sequence) => Ok(sequence),
             });
             let batch = Batch::new(sequences.collect::<Result<_, _>>()?, output);
-            let states = model.engine.forward(&batch, between_layers)?;
+            let states = model.engine.forward(&batch, &mut || {
+                between_layers();
+                self.waiting.lock().idle
+            })?;
             Ok(batch.split(&states).into_iter())
         }));
         let mut outcome =

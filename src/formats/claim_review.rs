@@ -1,7 +1,8 @@
 //! schema.org's ClaimReview, in which fact-checkers publish: one, a list, a page's `@graph` or a `DataFeed`.
 
-use std::{collections::BTreeMap, io::Read};
+use std::{collections::BTreeMap, io::Read, sync::LazyLock};
 
+use regex::Regex;
 use serde_json::{Deserializer, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -23,13 +24,16 @@ pub fn read(reader: &mut Reader, file: &Place, text: impl Read) -> Result<(), Fo
         let value = value.map_err(|error| {
             file.at(error.line() as u64).fault(format_args!("{error}. Check that the JSON is whole"))
         })?;
+        let nodes = value["@graph"].as_array().map_or(&[][..], Vec::as_slice);
         for review in reviews(&value) {
-            let document = document(review).ok_or_else(|| {
+            let document = document(&resolved(review, nodes)).ok_or_else(|| {
                 let url = plain(&review["url"]).unwrap_or_else(|| "a page with no url".into());
                 file.fault(format_args!("the review at {url} has no claimReviewed. Add it, or remove the review"))
             })?;
             // Feeds list a review again when it is corrected.
-            let date = |document: &Document| document.metadata.get("date").cloned();
+            let date = |document: &Document| {
+                document.metadata.get("date").filter(|date| date.starts_with(char::is_numeric)).cloned()
+            };
             if documents.get(&document.id).is_none_or(|earlier| date(earlier) <= date(&document)) {
                 documents.insert(document.id.clone(), document);
             }
@@ -51,6 +55,26 @@ fn reviews(value: &Value) -> Vec<&Value> {
         Value::Array(items) => items.iter().flat_map(reviews).collect(),
         _ => Vec::new(),
     }
+}
+
+/// In a `@graph`, a field may hold only the `@id` of another node.
+fn resolved(review: &Value, nodes: &[Value]) -> Value {
+    let mut review = review.clone();
+    for field in review.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+        let id = &first(field)["@id"];
+        if let Some(node) = nodes.iter().find(|node| !id.is_null() && node["@id"] == *id) {
+            field.clone_from(node);
+        }
+    }
+    review
+}
+
+/// Publishers leave their pages' markup in.
+fn without_html(text: &str) -> String {
+    static TAGS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"</?[a-z][a-z0-9]*( [^<>]*=[^<>]*)? ?/?>").expect("the pattern is valid"));
+    let bare = TAGS.replace_all(text, "");
+    htmlescape::decode_html(&bare).unwrap_or_else(|_| bare.into()).trim().into()
 }
 
 /// One page may review several claims, so an id is the page's URL, or else the publisher, and a hash of the claim.
@@ -96,7 +120,7 @@ fn first(value: &Value) -> &Value {
 /// A value as text. A thing gives its name.
 fn plain(value: &Value) -> Option<String> {
     match first(value) {
-        Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+        Value::String(text) => Some(without_html(text)).filter(|text| !text.is_empty()),
         Value::Number(number) => Some(number.to_string()),
         Value::Object(fields) => plain(fields.get("name").or(fields.get("@value"))?),
         _ => None,

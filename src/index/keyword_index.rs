@@ -39,9 +39,11 @@ pub trait Worded {
 pub struct KeywordIndex<T> {
     points: imbl::Vector<Arc<T>>,
     retired: OrdSet<u32>,
-    /// By start and end.
-    slots: Arc<Mutex<BTreeMap<(usize, usize), Arc<Slot>>>>,
+    slots: Arc<Mutex<Slots>>,
 }
+
+/// By start and end.
+type Slots = BTreeMap<(usize, usize), Arc<Slot>>;
 
 #[derive(Default)]
 struct Slot {

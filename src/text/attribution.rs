@@ -4,39 +4,68 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
+use super::{is_function_word, words};
+
+const SPEECH: &str = "says?|said|saying|claim(?:s|ed|ing)?|alleg(?:es?|ed|ing)|tweet(?:s|ed|ing)|insist(?:s|ed|ing)?|\
+    assert(?:s|ed|ing)?|accus(?:es?|ed|ing)";
+const DOUBT: &str = "allegedly|allegations?|assertions?|purport(?:s|ed|edly|ing)?|supposedly|reportedly|rumou?r(?:s|ed)?|\
+    hoax(?:es)?|myths?|misconceptions?|falsely|debunk(?:s|ed)?|pretend(?:s|ed)?";
+const BEFORE_THAT: &str = "told(?: \\w+){1,3}|wr[io]te|writes|post(?:s|ed)?|argue[sd]?|believe[sd]?|thinks?|stat(?:e[sd]|ing|ement)|\
+    declare[sd]|warn(?:s|ed)|(?:is|was|been) reported|theory|belief|idea|notion|lie|untrue|false";
+const HEARSAY: &str = "according to (?:(?-i:[A-Z][a-z]+ [A-Z])|(?:an? |the |some |one )?(?:\\w+ )?\
+    (?:post|meme|tweet|email|video|blog|ad|critic|legend)s?\\b)\\w*";
+
 /// Words that put a statement in somebody else's mouth. "Found" and "showed" vouch for it, and are not here.
 static CUES: LazyLock<Regex> = LazyLock::new(|| {
-    let verbs = "says?|said|saying|claims?|claimed|claiming|alleg(?:es?|ed|edly|ing|ations?)|tweet(?:s|ed|ing)|\
-        insist(?:s|ed|ing)?|assert(?:s|ed|ing|ions?)?|accus(?:es?|ed|ing)|purport(?:s|ed|edly|ing)?|supposedly|\
-        rumou?r(?:s|ed)?|hoax(?:es)?|myths?|misconceptions?|falsely|debunk(?:s|ed)?|pretend(?:s|ed)?";
-    let with_clause = "told(?: \\w+){1,3}|wr[io]te|writes|post(?:s|ed)?|argue[sd]?|believe[sd]?|thinks?|stat(?:e[sd]|ing|ement)|\
-        declare[sd]|warn(?:s|ed)|theory|belief|idea|notion|lie|untrue|false";
-    let sources = "according to (?:an? |the |some |one )?(?:\\w+ )?(?:posts?|memes?|tweets?|emails?|videos?|blogs?|ads?|critics|legend)";
-    Regex::new(&format!(r"(?i)\b(?:{verbs}|(?:{with_clause}) that|{sources})\b")).expect("the pattern is valid")
+    Regex::new(&format!(r"(?i)\b(?:({SPEECH})|{DOUBT}|(?:{BEFORE_THAT}) that|{HEARSAY})\b"))
+        .expect("the pattern is valid")
 });
 /// Fewer words between quotes are a title or a term.
 const SHORTEST_QUOTATION: usize = 6;
 
-/// Whether a claim is itself about what somebody said, so that a report of that is evidence.
-pub fn is_about_speech(claim: &str) -> bool {
-    CUES.find(claim).is_some_and(|cue| cue.start() > 0)
-}
-
-/// The parts of one of a text's sentences that it does not assert, as bytes of the sentence.
-pub fn reported(text: &str, sentence: &Range<usize>) -> Vec<Range<usize>> {
+/// The parts of one of a text's sentences that it does not assert, as bytes of the sentence. A report is evidence
+/// for a `claim` about what somebody said, and a word that the claim has too is no cue.
+pub fn reported(text: &str, sentence: &Range<usize>, claim: &str) -> Vec<Range<usize>> {
     let own = &text[sentence.clone()];
     let whole = 0..own.len();
-    if own.trim_end_matches(['"', '”', '’', ')']).ends_with(['?', '？']) || is_labelled(text, sentence) {
+    let has_speaker = |cue: &Range<usize>| words(&claim[..cue.start]).iter().any(|word| !is_function_word(&word.key));
+    if cues(claim).any(|(cue, is_speech)| is_speech && has_speaker(&cue)) {
+        return Vec::new();
+    }
+    let is_question = own.trim_end_matches(['"', '”', '’', ')']).ends_with(['?', '？']);
+    if is_question || own.starts_with(['\'', '‘']) && own.ends_with(['\'', '’']) || is_labelled(text, sentence) {
         return vec![whole];
     }
-    let mut parts = quotations(text, sentence);
-    for cue in CUES.find_iter(own) {
-        // "…, he said" and "That … is a myth" reach back. "He said that …" reaches on.
-        let after = &own[cue.end()..];
-        let reaches_back = after.split_whitespace().count() <= 4 || after.starts_with([',', '.']);
-        parts.push(if reaches_back { whole.clone() } else { cue.start()..own.len() });
-    }
-    parts
+    let is_shared = |cue: &Range<usize>| {
+        cues(claim).any(|(other, is_speech)| !is_speech && claim[other].eq_ignore_ascii_case(&own[cue.clone()]))
+    };
+    let parts = cues(own).filter(|(cue, _)| !is_shared(cue)).map(|(cue, _)| {
+        // "…, said Ines" and "That … is a myth" reach back. "He said that …" reaches on.
+        let (since_comma, after) = (own[..cue.start].rsplit_once(',').map(|(_, since)| since), &own[cue.end..]);
+        let is_tag =
+            since_comma.is_some_and(|since| since.split_whitespace().count() <= 3 && !after.starts_with(" that"));
+        if is_tag || after.split_whitespace().count() <= 4 || after.starts_with([',', '.']) {
+            whole.clone()
+        } else {
+            cue.start..own.len()
+        }
+    });
+    parts.chain(quotations(text, sentence)).collect()
+}
+
+/// Each with whether it is a verb of speech. An insurer's claim is none.
+fn cues(text: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
+    let found = CUES.captures_iter(text).map(|found| (found.get_match().range(), found.get(1).is_some()));
+    found.filter(|(cue, _)| {
+        let after = text[cue.end..].split_whitespace().next().unwrap_or_default();
+        let is_noun = !after.starts_with(char::is_alphabetic)
+            || ["must", "may", "is", "are", "will", "can", "for", "of", "form", "within", "and", "or"].contains(&after);
+        !["claim", "claims"].contains(&text[cue.clone()].to_lowercase().as_str())
+            || after.starts_with([':', '"', '“'])
+            || !is_noun
+            || text[..cue.start].trim_end().ends_with(" he")
+            || text[..cue.start].trim_end().ends_with(" she")
+    })
 }
 
 /// Whether it follows a lead-in such as "The claim:".
@@ -77,12 +106,15 @@ mod tests {
         let asserts_it = |text: &str| {
             let at = text.find("moon").unwrap();
             let sentence = sentences(text).into_iter().find(|span| span.contains(&at)).unwrap();
-            !reported(text, &sentence).iter().any(|part| part.contains(&(at - sentence.start)))
+            !reported(text, &sentence, "The moon is a hoax.").iter().any(|part| part.contains(&(at - sentence.start)))
         };
         for text in [
             "A viral post claims that the moon is hollow and full of gold.",
             "The moon is hollow, he said.",
             "That the moon is hollow is a myth.",
+            "The moon is hollow, said Senator Ines Okafor of Tarn on Monday.",
+            "According to Ines Okafor, the moon is hollow and full of gold.",
+            "Ines said that the moon is a hoax and always was.",
             "Is the moon hollow?",
             "He was firm. “Listen to me. The moon is hollow. Look it up.”",
             "The claim:\nThe moon is hollow.",
@@ -91,6 +123,7 @@ mod tests {
         }
         for text in [
             "The moon is solid, though some people say that it is hollow inside.",
+            "Claims for a trip to the moon lapse 30 days after the claim.",
             "The survey found that the moon is solid.",
             "She sang \"Blue moon\" on a 12\" record.",
         ] {

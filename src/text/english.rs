@@ -1,6 +1,10 @@
 //! The little English grammar that checking a claim needs.
 
-use super::words;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::{Word, stem, words};
 
 const PREPOSITIONS: [&str; 16] = [
     "of", "in", "on", "at", "by", "to", "for", "from", "with", "as", "into", "under", "after", "before", "near",
@@ -12,6 +16,7 @@ const OTHER_FUNCTION_WORDS: [&str; 16] =
     ["the", "a", "an", "and", "or", "that", "this", "it", "its", "s", "who", "which", "his", "her", "their", "there"];
 /// `t` is what is left of `isn't`.
 const NEGATIONS: [&str; 8] = ["not", "no", "never", "t", "cannot", "neither", "nor", "none"];
+const PRONOUNS: [&str; 10] = ["it", "its", "he", "his", "she", "her", "they", "their", "this", "these"];
 
 /// Of a word's key.
 pub fn is_function_word(word: &str) -> bool {
@@ -22,6 +27,37 @@ pub fn is_negated(text: &str) -> bool {
     words(text).iter().any(|word| {
         NEGATIONS.contains(&word.key.as_str()) && (word.key != "t" || text[..word.span.start].ends_with(['\'', '’']))
     })
+}
+
+/// A denial without its first "not". `None` if it has none.
+pub fn affirmed(text: &str) -> Option<String> {
+    static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b(?:(won['’]t)|(can['’]t|cannot)|(not |never |no longer )|(no ))|n['’]t\b")
+            .expect("the pattern is valid")
+    });
+    let plain = |found: &Captures| {
+        (1..)
+            .zip(["will", "can", "", "a "])
+            .find(|&(group, _)| found.get(group).is_some())
+            .map_or("", |(_, plain)| plain)
+    };
+    DENIAL.is_match(text).then(|| DENIAL.replace(text, plain).into())
+}
+
+pub fn starts_with_pronoun(sentence: &str) -> bool {
+    words(sentence).first().is_some_and(|word| PRONOUNS.contains(&word.key.as_str()))
+}
+
+/// Whether a text may be about what a claim is about: it has a word of the claim's opening phrase, or another of its names.
+pub fn shares_subject(claim: &str, text: &str) -> bool {
+    let is_content = |word: &&Word| !is_function_word(&word.key);
+    let (own, others) = (words(claim), words(text).iter().map(|word| stem(&word.key)).collect::<Vec<_>>());
+    let opening = own.iter().skip_while(|word| !is_content(word)).take_while(is_content).enumerate();
+    let opening = opening.take_while(|(at, word)| *at == 0 || !word.key.ends_with("ed")).map(|(_, word)| word);
+    let names = own.iter().filter(is_content).filter(|word| claim[word.span.clone()].starts_with(char::is_uppercase));
+    starts_with_pronoun(text)
+        || starts_with_pronoun(claim)
+        || opening.chain(names).any(|word| others.contains(&stem(&word.key)))
 }
 
 /// A fact as a sentence. `relation` is in plain words: a verb, a participle or a noun.

@@ -4,11 +4,13 @@ mod attribution;
 mod english;
 mod names;
 mod sentences;
+mod values;
 mod words;
 mod wrapping;
 
-pub use attribution::{is_about_speech, reported};
-pub use english::{is_function_word, is_negated, state};
+pub use attribution::reported;
+pub use english::{affirmed, is_function_word, is_negated, shares_subject, starts_with_pronoun, state};
 pub use names::{fold, fold_relation, spell_out};
 pub use sentences::{opening, sentences};
+pub use values::{is_part_of, is_scale, same_number, spoken};
 pub use words::{Word, run_together, stem, terms, words};

@@ -57,6 +57,25 @@ async fn a_fact_supports_a_claim_until_it_is_replaced() {
     )
     .await;
 
+    let values = [("date of birth", "1984-03-07"), ("place of birth", "Tarn"), ("salary", "4200000")];
+    let values =
+        values.into_iter().flat_map(|(relation, value)| [single_valued(relation), put("Ana Ruiz", relation, value)]);
+    server.write(values.chain([put("Tarn", "located_in", "Ondria")])).await.unwrap();
+    assert_verdicts(
+        &mut server,
+        &[
+            ("Ana Ruiz was born on March 7, 1984.", Supports),
+            ("Ana Ruiz was born in 1990.", Refutes),
+            ("The salary of Ana Ruiz is 4.2 million.", Supports),
+            ("The salary of Ana Ruiz is 9 million.", Refutes),
+            ("Ana Ruiz was born in Ondria.", Supports),
+            ("Ana Ruiz is not a doctor.", NotEnoughInfo),
+            ("osk is the capital of velmora", Refutes),
+            ("Osk isn't the capital of Velmora.", Supports),
+        ],
+    )
+    .await;
+
     server.write([put("Velmora", "capital", "Osk")]).await.unwrap();
     let reply = check(&mut server, claim, &[]).await;
     assert_eq!(
@@ -89,12 +108,14 @@ async fn sentences_are_evidence_across_documents_and_within_a_filter() {
         &[
             ("Oda Brandt was born in Lisbon.", Supports),
             ("Oda Brandt was born in 1985.", Refutes),
+            ("Dimco was born in 1985.", NotEnoughInfo),
             ("Penguins can hold their breath for ten minutes.", NotEnoughInfo),
         ],
     )
     .await;
     let reply = check(&mut server, "Oda Brandt plays in a jazz band.", &[]).await;
     let shown = reply.evidence.iter().map(|evidence| evidence.sentence.clone().unwrap().text).join(" ");
+    assert!(reply.verdict() == Supports && shown.matches("jazz").count() == 1, "{reply:?}");
     assert_mentions(&shown, &["She plays in Grey Harbour.", "is a jazz band"]);
     assert_mentions(
         &server.run(&["verify", "Oda Brandt is a drummer.", "--where", "shelf=manuals"]).unwrap(),

@@ -15,6 +15,7 @@ use burn::{
     nn::{Embedding, Linear},
     prelude::Tensor,
 };
+use itertools::izip;
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::Gelu;
 
@@ -28,6 +29,9 @@ use super::{
 };
 use linear::QuantisedLinear;
 use norm::Norm;
+
+/// Rows times the square of the width: about half a millisecond of a layer. Less is not worth waking a core for.
+const LEAST_SHARE: usize = 6 << 20;
 
 pub(super) struct FusedTransformer {
     words: Arc<[f32]>,
@@ -100,20 +104,23 @@ impl FusedTransformer {
         Arc::clone(&self.words)
     }
 
-    /// Returns the batch's output, row by row.
-    pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut()) -> Vec<f32> {
+    /// Returns the batch's output, row by row. `between_layers` says how many other cores are idle.
+    pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut() -> usize) -> Vec<f32> {
         let TransformerConfig { hidden_size: width, intermediate_size, .. } = self.config;
         let rows = |width| vec![0.0; batch.len() * width];
-        let (mut states, mut update, mut attended) = (self.embed(batch), rows(width), rows(width));
-        let (mut projected, mut expanded) = (rows(3 * width), rows(intermediate_size));
+        let (mut states, mut attended, mut projected, mut scratch) =
+            (self.embed(batch), rows(width), rows(3 * width), rows(width + intermediate_size));
         let depth = batch.output.depth(self.layers.len());
         for (number, layer) in self.layers[..depth].iter().enumerate() {
-            between_layers();
+            // Only attention mixes rows, so idle cores can each take some.
+            let cores = (1 + between_layers()).min(states.len() * width / LEAST_SHARE).max(1);
+            let share = batch.len().div_ceil(cores);
             for (row, values) in batch.additions(number) {
                 zip(&mut states[row * width..], values).for_each(|(state, value)| *state += value);
             }
             let first_only = batch.output == Output::First && number + 1 == depth;
-            layer.query_key_value.forward(&states, &mut projected);
+            let shares = zip(states.chunks(share * width), projected.chunks_mut(share * 3 * width));
+            each(shares, |(states, projected)| layer.query_key_value.forward(states, projected));
             attention::attend(
                 &projected,
                 &batch.texts,
@@ -124,15 +131,21 @@ impl FusedTransformer {
             );
             if first_only {
                 states = batch.texts.iter().flat_map(|rows| &states[rows.start * width..][..width]).copied().collect();
-                update.truncate(states.len());
-                expanded.truncate(batch.texts.len() * intermediate_size);
             }
-            layer.mix.forward(&attended[..states.len()], &mut update);
-            layer.attention_norm.add_and_normalise(&mut states, &update);
-            layer.intermediate.forward(&states, &mut expanded);
-            Gelu {}.map_mut(&mut expanded);
-            layer.output.forward(&expanded, &mut update);
-            layer.output_norm.add_and_normalise(&mut states, &update);
+            let shares = izip!(
+                states.chunks_mut(share * width),
+                attended.chunks(share * width),
+                scratch.chunks_mut(share * (width + intermediate_size))
+            );
+            each(shares, |(states, attended, scratch)| {
+                let (update, expanded) = scratch.split_at_mut(states.len());
+                layer.finish(
+                    &attended[..states.len()],
+                    update,
+                    &mut expanded[..states.len() / width * intermediate_size],
+                    states,
+                );
+            });
         }
         if batch.output != Output::Sum {
             return states;
@@ -160,6 +173,27 @@ impl FusedTransformer {
     }
 }
 
+impl FusedLayer {
+    /// All that follows attention. `update` and `expanded` are scratch space.
+    fn finish(&self, attended: &[f32], update: &mut [f32], expanded: &mut [f32], states: &mut [f32]) {
+        self.mix.forward(attended, update);
+        self.attention_norm.add_and_normalise(states, update);
+        self.intermediate.forward(states, expanded);
+        Gelu {}.map_mut(expanded);
+        self.output.forward(expanded, update);
+        self.output_norm.add_and_normalise(states, update);
+    }
+}
+
+/// Does the first share on this thread, and any others beside it.
+fn each<T: Send>(mut shares: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+    let (own, work) = (shares.next(), &work);
+    rayon::in_place_scope(|scope| {
+        shares.for_each(|share| scope.spawn(move |_| work(share)));
+        own.into_iter().for_each(work);
+    });
+}
+
 fn values<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, EncoderError> {
     tensor.try_into_vec_as().map_err(EncoderError::failed)
 }
@@ -180,7 +214,7 @@ mod tests {
         let batch = || Batch::new(texts.to_vec(), Output::Before(model.layers.len()));
         let expected = batch().split(&model.forward(&batch(), &mut || {}).unwrap());
         for kernel in Kernel::available() {
-            let states = FusedTransformer::new(&model, kernel).unwrap().forward(&batch(), &mut || {});
+            let states = FusedTransformer::new(&model, kernel).unwrap().forward(&batch(), &mut || 1);
             for (got, expected) in zip(batch().split(&states), &expected) {
                 let cosine: f32 = zip(got.sentence(), expected.sentence()).map(|(a, b)| a * b).sum();
                 assert!(cosine > 0.995, "{kernel:?}: {cosine}");

@@ -101,8 +101,7 @@ impl Matcher {
             return Ok((Vec::new(), 1.0));
         }
         let (heads, layer) = self.loaded().await?;
-        let bank =
-            (self.readers.left_out != Some(Part::PatternBank)).then(|| heads.bank.patterns()).unwrap_or_default();
+        let bank = if self.readers.left_out == Some(Part::PatternBank) { Vec::new() } else { heads.bank.patterns() };
         let mut articles = screened(&heads.screen, articles, limit.max(RANKED));
         articles = self.preselect(&claim, &found, articles).await?;
         let mut rest = articles.split_off(RANKED.min(articles.len()));

@@ -22,16 +22,16 @@ pub struct Sentence {
 }
 
 impl Overlap {
-    pub fn new(terms: Vec<(String, f32)>) -> Self {
+    /// Among a few documents even "the" is rare, so such words count for less.
+    pub fn new(mut terms: Vec<(String, f32)>) -> Self {
+        terms.iter_mut().filter(|(term, _)| is_function_word(term)).for_each(|(_, weight)| *weight *= 0.1);
         let total = terms.iter().map(|(_, weight)| weight).sum::<f32>().max(f32::EPSILON);
         Self { terms: Arc::new(terms.into_iter().collect()), total }
     }
 
     /// With no index to say which terms are rare.
     pub fn unweighted(query: &str) -> Self {
-        let weighted =
-            terms(query).into_iter().unique().map(|term| (if is_function_word(&term) { 0.1 } else { 1.0 }, term));
-        Self::new(weighted.map(|(weight, term)| (term, weight)).collect())
+        Self::new(terms(query).into_iter().unique().map(|term| (term, 1.0)).collect())
     }
 
     pub fn total(&self) -> f32 {
@@ -46,8 +46,10 @@ impl Overlap {
 
     /// The sentences that hold most, and among equals the first.
     pub fn best_sentences(&self, text: &str, count: usize) -> Vec<Sentence> {
-        let scored =
-            sentences(text).into_iter().map(|span| Sentence { overlap: self.share(&text[span.clone()]), span });
+        let scored = sentences(text)
+            .into_iter()
+            .unique_by(|span| &text[span.clone()])
+            .map(|span| Sentence { overlap: self.share(&text[span.clone()]), span });
         scored.k_smallest_by_key(count, |one| (Reverse(OrderedFloat(one.overlap)), one.span.start)).collect()
     }
 }

@@ -9,13 +9,13 @@ use super::{Finding, Source, Verdict, Verifier};
 use crate::{
     tasks::{
         TaskError,
-        search::{Found, Overlap},
+        search::{Found, Hit, Overlap},
     },
-    text::{is_negated, run_together, words},
+    text::{is_negated, run_together, shares_subject, words},
 };
 
 const MOST_HEARD: usize = 2;
-/// Two claims that share this much of their words may be one.
+/// Two claims that share this much of their words or meaning may be one.
 const ALIKE: f32 = 0.45;
 const SURE: f32 = 0.8;
 
@@ -59,6 +59,12 @@ pub fn is_about(claim: &str, overlap: &Overlap, reviewed: &str) -> Option<f32> {
     Some(forth + back).filter(|_| forth.max(back) >= ALIKE)
 }
 
+/// Whether a fact-check did not find true a claim that is like this one, in words or in meaning.
+pub fn casts_doubt(claim: &str, overlap: &Overlap, Hit { document, cosine, .. }: &Hit) -> bool {
+    let is_alike = |reviewed| *cosine >= ALIKE || is_about(claim, overlap, reviewed).is_some();
+    document.claim().is_some_and(is_alike) && rating(document.field("verdict").unwrap_or_default()) != Verdict::Supports
+}
+
 /// `None` unless some fact-check reviews the claim.
 pub async fn hear(verifier: &Verifier, claim: &str, found: Option<&Found>) -> Result<Option<Finding>, TaskError> {
     let Some(Found { hits, overlap, .. }) = found else { return Ok(None) };
@@ -68,7 +74,10 @@ pub async fn hear(verifier: &Verifier, claim: &str, found: Option<&Found>) -> Re
             hit.document.claim().map(|reviewed| reviewed.trim_start_matches("Says ").trim_start_matches("that "))?;
         Some((&hit.document, reviewed, is_about(claim, overlap, reviewed)?))
     });
-    let checks = checks.k_largest_by_key(MOST_HEARD, |&(.., likeness)| OrderedFloat(likeness)).collect_vec();
+    // Of two checks of one claim, the later leads.
+    let checks = checks
+        .k_largest_by_key(MOST_HEARD, |&(document, _, likeness)| (OrderedFloat(likeness), document.field("date")))
+        .collect_vec();
     let ratings =
         checks.iter().map(|(document, ..)| rating(document.field("verdict").unwrap_or_default())).collect_vec();
     // What follows from a truth is true. What a falsehood follows from is false.
@@ -85,7 +94,9 @@ pub async fn hear(verifier: &Verifier, claim: &str, found: Option<&Found>) -> Re
         let (verdict, probability) = match (odds.likeliest(), rating) {
             _ if same(reviewed) || document.claim().is_some_and(same) => (rating, 1.0),
             (Verdict::Supports, _) => (rating, odds[Verdict::Supports]),
-            (Verdict::Refutes, Verdict::Supports) if likeness > 1.4 => (Verdict::Refutes, odds[Verdict::Refutes]),
+            (Verdict::Refutes, Verdict::Supports) if likeness > 1.4 && shares_subject(claim, reviewed) => {
+                (Verdict::Refutes, odds[Verdict::Refutes])
+            }
             (Verdict::Refutes, Verdict::Refutes) if likeness > 1.6 && is_negated(claim) != is_negated(reviewed) => {
                 (Verdict::Supports, odds[Verdict::Refutes])
             }
@@ -101,13 +112,16 @@ pub async fn hear(verifier: &Verifier, claim: &str, found: Option<&Found>) -> Re
 
 /// What a publisher's rating says of the reviewed claim. One that is mixed or not understood decides nothing.
 fn rating(verdict: &str) -> Verdict {
-    let words = words(verdict).into_iter().map(|word| word.key).collect_vec();
-    let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
-    match (has(&FALSE) || has(&["pinocchios"]) && has(&["three", "four", "3", "4"]), has(&TRUE), is_negated(verdict)) {
-        _ if has(&PARTLY) => Verdict::NotEnoughInfo,
-        (true, false, false) => Verdict::Refutes,
-        (false, true, true) if words.len() == 2 => Verdict::Refutes,
-        (false, true, false) if words.len() <= 2 => Verdict::Supports,
+    let keys = |text| words(text).into_iter().map(|word| word.key).collect_vec();
+    let has = |keys: &[String], list: &[&str]| keys.iter().any(|key| list.contains(&key.as_str()));
+    // A reason may follow: "False. There is no evidence".
+    let ruling = verdict.split(['.', ':', ';']).next().unwrap_or_default();
+    let (all, first) = (keys(verdict), keys(ruling));
+    let is_false = has(&first, &FALSE) || has(&first, &["pinocchios"]) && has(&first, &["three", "four", "3", "4"]);
+    match all.iter().map(String::as_str).collect_vec()[..] {
+        [word] | ["mostly" | "largely" | "entirely", word] if TRUE.contains(&word) => Verdict::Supports,
+        ["not", word] if TRUE.contains(&word) => Verdict::Refutes,
+        _ if is_false && !has(&first, &PARTLY) && !has(&first, &TRUE) && !is_negated(ruling) => Verdict::Refutes,
         _ => Verdict::NotEnoughInfo,
     }
 }
@@ -119,9 +133,9 @@ mod tests {
     #[test]
     fn only_plain_ratings_decide() {
         assert_eq!(["True", "mostly-true", "Correct"].map(rating), [Verdict::Supports; 3]);
-        assert_eq!(["FALSE", "Pants on Fire!", "Not true", "Four Pinocchios"].map(rating), [Verdict::Refutes; 4]);
+        assert_eq!(["FALSE", "False. No evidence", "Not true", "Four Pinocchios"].map(rating), [Verdict::Refutes; 4]);
         assert_eq!(
-            ["", "half-true", "True, but misleading", "Not entirely true", "Satire"].map(rating),
+            ["", "Hardly true", "Correct Attribution", "Not entirely true", "Satire"].map(rating),
             [Verdict::NotEnoughInfo; 5]
         );
     }

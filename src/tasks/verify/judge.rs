@@ -3,11 +3,11 @@
 use std::iter::zip;
 
 use burn::{nn::Linear, prelude::*};
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::{
     Entailment, Evidence, Finding, Odds, Source, Verdict,
-    sentences::{Candidate, Selection},
+    sentences::{Candidate, RESTATING, Selection},
 };
 use crate::{
     tasks::{
@@ -15,7 +15,7 @@ use crate::{
         feed::{Feed, best, flag, joined, magnitude, numbers},
         layers::{Perceptron, linear, softmax},
     },
-    text::is_negated,
+    text::{is_negated, shares_subject},
 };
 
 const FEATURES: usize = 5 * 3 + 9;
@@ -27,10 +27,16 @@ const JOINT_MARGIN: f32 = 8.0;
 const JOINT_BYTES: usize = 520;
 /// Beside the best sentence, one that is less relevant by this much is not worth showing.
 const IRRELEVANT: f32 = 17.0;
+const SURE: f32 = 0.95;
+/// The most that a verdict is worth when two texts disagree.
+const DISPUTED: f32 = 0.7;
 
 /// The selected sentences, and all that is known of them.
 pub struct Hearing {
     evidence: Vec<(Evidence, f32)>,
+    is_on_subject: bool,
+    /// What the model makes of the sentences together, if they have all the claim's words and surely entail it.
+    proof: Option<Odds>,
     pub features: [f32; FEATURES],
 }
 
@@ -38,9 +44,15 @@ impl Hearing {
     pub async fn hold(entailment: &Entailment, claim: &str, selection: Selection) -> Result<Option<Self>, TaskError> {
         let Selection { candidates, overlap } = selection;
         let Some(first) = candidates.first() else { return Ok(None) };
-        let is_rival = |other: &&Candidate| !other.is_linked && other.relevance > first.relevance - RIVAL_MARGIN;
-        let mut premises =
-            candidates.iter().take(MOST_ALONE).take_while(is_rival).map(Candidate::premise).collect_vec();
+        // Another text that has the claim's words may disagree, however it is ranked.
+        let is_echo = |other: &Candidate| {
+            other.source.text() != first.source.text() && overlap.share(&other.premise()) >= RESTATING
+        };
+        let is_rival = |other: &Candidate| {
+            !other.is_linked && (other.relevance > first.relevance - RIVAL_MARGIN || is_echo(other))
+        };
+        let rivals = candidates.iter().positions(is_rival).take(MOST_ALONE).collect_vec();
+        let mut premises = rivals.iter().map(|&at| candidates[at].premise()).collect_vec();
         let (alone, joint) = (premises.len(), together(&candidates));
         premises.extend((!premises.contains(&joint)).then(|| joint.clone()));
         // The longest goes first, so that the cores finish together.
@@ -68,13 +80,16 @@ impl Hearing {
         ];
         let features = joined(&[logs.as_flattened(), &jointly.0, &strongest.0, &others]);
         let floor = first.relevance - IRRELEVANT;
-        let stances = singles.iter().map(|odds| Some(odds.likeliest())).chain(std::iter::repeat(None));
+        let stances =
+            (0..).map(|at| zip(&rivals, singles).find(|&(&rival, _)| rival == at).map(|(_, odds)| odds.likeliest()));
+        let proof = Some(jointly).filter(|odds| odds[Verdict::Supports] > SURE && overlap.share(&joint) > SURE);
+        let is_on_subject = shares_subject(claim, &joint);
         let shown =
             zip(candidates, stances).filter(|(candidate, _)| candidate.is_linked || candidate.relevance > floor);
         let evidence = shown.map(|(one, stance)| {
             (Evidence { source: one.source, stance }, if one.is_linked { f32::MIN } else { one.relevance })
         });
-        Ok(Some(Self { evidence: evidence.collect(), features }))
+        Ok(Some(Self { evidence: evidence.collect(), is_on_subject, proof, features }))
     }
 }
 
@@ -87,14 +102,9 @@ fn together(candidates: &[Candidate]) -> String {
     let fitting = linked_early
         .map(|(_, one)| one)
         .filter(|one| room.checked_sub(one.text.len()).inspect(|&left| room = left).is_some());
-    let place = |one: &Candidate| match &one.source {
-        Source::Document(document, span) => ((Some(document.id.clone()), 0), span.start),
-        Source::Passage(index, _, span) => ((None, *index), span.start),
-        Source::Fact(_) => ((None, 0), 0),
-    };
     let fitting = fitting.collect_vec();
-    let texts = fitting.iter().map(|one| place(one).0).unique().map(|text| {
-        let own = fitting.iter().filter(|one| place(one).0 == text).sorted_by_key(|one| place(one).1);
+    let texts = fitting.iter().map(|one| one.source.text()).unique().map(|text| {
+        let own = fitting.iter().filter(|one| one.source.text() == text).sorted_by_key(|one| one.source.start());
         own.enumerate().map(|(at, one)| if at == 0 { one.premise() } else { one.text.clone() }).join(" ")
     });
     texts.collect_vec().join(" ")
@@ -119,13 +129,32 @@ impl Judge {
     }
 
     pub fn decide(&self, hearing: Hearing) -> Finding {
-        let odds = Odds(joined(&[&softmax(&numbers(self.forward([&hearing].into_iter(), &Feed::inference())))]));
+        let mut odds = Odds(joined(&[&softmax(&numbers(self.forward([&hearing].into_iter(), &Feed::inference())))]));
+        // Training sets seldom credit a claim that no one sentence bears out, so the head is too shy of those.
+        if let Some(proof) = hearing.proof.filter(|_| odds.likeliest() == Verdict::NotEnoughInfo) {
+            odds = Odds(Verdict::ALL.map(|verdict| (odds[verdict] + 2.0 * proof[verdict]) / 3.0));
+        }
+        // The model takes a like statement about something else for a contradiction.
+        if !hearing.is_on_subject {
+            odds = Odds([odds[Verdict::Supports], 0.0, 1.0 - odds[Verdict::Supports]]);
+        }
         let verdict = odds.likeliest();
+        let said = |stance| {
+            hearing
+                .evidence
+                .iter()
+                .map(|(one, _)| one)
+                .filter(move |one| one.stance == Some(stance))
+                .map(|one| one.source.text())
+        };
+        let is_disputed =
+            iproduct!(said(Verdict::Supports), said(Verdict::Refutes).collect_vec()).any(|(one, other)| one != other);
+        let probability = if is_disputed { odds[verdict].min(DISPUTED) } else { odds[verdict] };
         // With no verdict to account for, only what is on the subject is shown.
         let shown = hearing
             .evidence
             .into_iter()
             .filter(|(_, relevance)| verdict != Verdict::NotEnoughInfo || *relevance > -5.0);
-        Finding { verdict, probability: odds[verdict], evidence: shown.map(|(evidence, _)| evidence).collect() }
+        Finding { verdict, probability, evidence: shown.map(|(evidence, _)| evidence).collect() }
     }
 }

@@ -7,6 +7,7 @@ mod fact_checks;
 mod facts;
 mod judge;
 mod sentences;
+mod statements;
 pub mod training;
 
 use std::{ops::Range, sync::Arc};
@@ -42,6 +43,14 @@ pub enum Verdict {
 
 impl Verdict {
     const ALL: [Self; 3] = [Self::Supports, Self::Refutes, Self::NotEnoughInfo];
+
+    fn opposite(self) -> Self {
+        match self {
+            Self::Supports => Self::Refutes,
+            Self::Refutes => Self::Supports,
+            Self::NotEnoughInfo => self,
+        }
+    }
 }
 
 /// What a claim is checked against.
@@ -57,6 +66,21 @@ pub enum Source {
     Fact(Triple),
     Document(Arc<Document>, Range<usize>),
     Passage(usize, Arc<str>, Range<usize>),
+}
+
+impl Source {
+    /// Tells one document or passage from another.
+    fn text(&self) -> (Option<Arc<str>>, usize) {
+        match self {
+            Self::Document(document, _) => (Some(Arc::clone(&document.id)), 0),
+            Self::Passage(index, ..) => (None, *index),
+            Self::Fact(_) => (None, 0),
+        }
+    }
+
+    fn start(&self) -> usize {
+        if let Self::Document(_, span) | Self::Passage(_, _, span) = self { span.start } else { 0 }
+    }
 }
 
 #[derive(Clone)]

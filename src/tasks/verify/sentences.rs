@@ -5,14 +5,17 @@ use std::{cmp::Reverse, iter::zip, ops::Range, sync::Arc};
 use itertools::Itertools;
 use ordered_float::OrderedFloat;
 
-use super::{Grounds, MOST_EVIDENCE, Source, fact_checks::is_about};
+use super::{
+    Grounds, MOST_EVIDENCE, Source,
+    fact_checks::{casts_doubt, is_about},
+};
 use crate::{
     store::Document,
     tasks::{
         Readers, TaskError,
         search::{Found, Overlap},
     },
-    text::{is_about_speech, reported, sentences, words},
+    text::{opening, reported, sentences, starts_with_pronoun, words},
 };
 
 /// How many sentences the cross-encoder scores.
@@ -54,8 +57,6 @@ impl Candidate {
 struct Sieve {
     claim: String,
     overlap: Overlap,
-    /// A report of what was said is evidence for a claim about what was said.
-    accepts_reports: bool,
 }
 
 pub async fn select(
@@ -65,9 +66,11 @@ pub async fn select(
     found: Option<&Found>,
 ) -> Result<Selection, TaskError> {
     let overlap = found.map_or_else(|| Overlap::unweighted(claim), |found| found.overlap.clone());
-    let sieve = Sieve { claim: claim.into(), overlap: overlap.clone(), accepts_reports: is_about_speech(claim) };
-    let documents =
-        found.iter().flat_map(|found| &found.hits).map(|hit| (Arc::clone(&hit.document), hit.score())).collect_vec();
+    let sieve = Sieve { claim: claim.into(), overlap: overlap.clone() };
+    // Once a claim has been found wanting, other fact-checks are apt to repeat it too.
+    let is_suspect = found.is_some_and(|found| found.hits.iter().any(|hit| casts_doubt(claim, &overlap, hit)));
+    let hits = found.iter().flat_map(|found| &found.hits).filter(|hit| !is_suspect || hit.document.claim().is_none());
+    let documents = hits.map(|hit| (Arc::clone(&hit.document), hit.score())).collect_vec();
     let passages = if let Grounds::Passages(passages) = grounds { passages.clone() } else { Vec::new() };
     let sifting = sieve.clone();
     let mut candidates = readers
@@ -87,8 +90,13 @@ pub async fn select(
     let premises = candidates.iter().map(Candidate::premise).collect_vec();
     let logits = readers.relevance.logits(claim, premises.iter().map(String::as_str).collect(), SCORED_TOKENS).await?;
     zip(&mut candidates, logits).for_each(|(candidate, logit)| candidate.relevance = logit);
-    candidates.sort_by_key(|candidate| Reverse(OrderedFloat(candidate.relevance + 4.0 * candidate.promise)));
+    // A text that has the best sentence is likely to have the rest of the evidence.
+    let standing = |one: &Candidate| OrderedFloat(one.relevance + 4.0 * one.promise);
+    let leaders = candidates.iter().map(|one| (one.source.text(), standing(one))).into_grouping_map().max();
+    candidates.sort_by_cached_key(|one| Reverse(standing(one) + leaders[&one.source.text()]));
     let linked = linked(readers, sieve, grounds, &candidates).await?;
+    let place = |one: &Candidate| (one.source.text(), one.source.start());
+    candidates.retain(|one| linked.iter().all(|other| place(other) != place(one)));
     candidates.truncate(MOST_EVIDENCE - linked.len());
     candidates.extend(linked);
     Ok(Selection { candidates, overlap })
@@ -122,7 +130,9 @@ async fn linked(
                     .collect_vec();
                 (1..=LONGEST_TOPIC_WORDS).contains(&name.len()) && naming.windows(name.len()).any(|run| run == name)
             };
-            let named = found.hits.iter().filter(|hit| !cited.contains(&hit.document.id) && is_named(&hit.document));
+            let named = found.hits.iter().filter(|hit| {
+                !cited.contains(&hit.document.id) && hit.document.claim().is_none() && is_named(&hit.document)
+            });
             let best = named.filter_map(|hit| {
                 sieve
                     .of_document(&hit.document, hit.score())
@@ -146,9 +156,8 @@ impl Sieve {
             && !title.ends_with('?')
             && self.overlap.share(title) < 0.9;
         let topic = (is_topic && reviewed.is_none()).then(|| title.clone());
-        let own = self
-            .asserted(&document.text)
-            .filter(|(_, text)| reviewed.as_ref().is_none_or(|claim| claim.share(text) < RESTATING));
+        let own = self.asserted(&document.text, topic.is_some());
+        let own = own.filter(|(_, text)| reviewed.as_ref().is_none_or(|claim| claim.share(text) < RESTATING));
         let candidates = own.enumerate().map(|(at, (span, text))| {
             let candidate = self.candidate(Source::Document(Arc::clone(document), span), text, topic.clone());
             // A first sentence says what the thing is.
@@ -158,7 +167,7 @@ impl Sieve {
     }
 
     fn of_passage(&self, index: usize, text: &Arc<str>) -> Vec<Candidate> {
-        self.asserted(text)
+        self.asserted(text, false)
             .map(|(span, own)| self.candidate(Source::Passage(index, Arc::clone(text), span), own, None))
             .collect()
     }
@@ -169,18 +178,24 @@ impl Sieve {
         Candidate { promise: self.overlap.share(&candidate.premise()), ..candidate }
     }
 
-    /// The sentences whose likeness to the claim lies in their own words, and not in what they quote or report.
-    fn asserted<'a>(&self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        let is_asserted = |span: &Range<usize>| {
-            let (sentence, parts) = (&text[span.clone()], reported(text, span));
-            let own = || {
-                sentence.char_indices().map(|(at, c)| if parts.iter().any(|part| part.contains(&at)) { ' ' } else { c })
-            };
-            parts.is_empty() || self.overlap.share(&own().collect::<String>()) > 0.75 * self.overlap.share(sentence)
-        };
-        sentences(text)
-            .into_iter()
-            .filter(move |span| self.accepts_reports || is_asserted(span))
-            .map(|span| (span.clone(), &text[span]))
+    /// The sentences that the text itself asserts. With no topic to go by, one that starts with a pronoun is read after the one before it.
+    fn asserted<'a>(&self, text: &'a str, has_topic: bool) -> impl Iterator<Item = (Range<usize>, &'a str)> {
+        let mut before = None;
+        sentences(text).into_iter().filter_map(move |span| {
+            let is_asserted = self.is_asserted(text, &span);
+            let earlier = std::mem::replace(&mut before, is_asserted.then_some(span.start));
+            let start = earlier
+                .filter(|_| !has_topic && starts_with_pronoun(opening(&text[span.clone()], 16)))
+                .unwrap_or(span.start);
+            is_asserted.then(|| (span.clone(), &text[start..span.end]))
+        })
+    }
+
+    /// Whether a sentence's likeness to the claim lies in its own words, and not in what it quotes or reports.
+    fn is_asserted(&self, text: &str, span: &Range<usize>) -> bool {
+        let (sentence, parts) = (&text[span.clone()], reported(text, span, opening(&self.claim, 1024)));
+        let own =
+            sentence.char_indices().map(|(at, c)| if parts.iter().any(|part| part.contains(&at)) { ' ' } else { c });
+        parts.is_empty() || self.overlap.share(&own.collect::<String>()) > 0.75 * self.overlap.share(sentence)
     }
 }
