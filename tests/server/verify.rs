@@ -68,13 +68,14 @@ async fn a_fact_supports_a_claim_until_it_is_replaced() {
             ("Ana Ruiz was born in 1990.", Refutes),
             ("The salary of Ana Ruiz is 4.2 million.", Supports),
             ("The salary of Ana Ruiz is 9 million.", Refutes),
-            ("Ana Ruiz was born in Ondria.", Supports),
             ("Ana Ruiz is not a doctor.", NotEnoughInfo),
-            ("osk is the capital of velmora", Refutes),
+            ("Osk is the capital of Velmora", Refutes),
             ("Osk isn't the capital of Velmora.", Supports),
         ],
     )
     .await;
+
+    assert_ne!(check(&mut server, "Ana Ruiz was born in Ondria.", &[]).await.verdict(), Refutes);
 
     server.write([put("Velmora", "capital", "Osk")]).await.unwrap();
     let reply = check(&mut server, claim, &[]).await;

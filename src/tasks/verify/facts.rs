@@ -5,16 +5,19 @@
 
 use std::{iter::zip, sync::Arc};
 
+use futures_util::future::try_join_all;
 use itertools::Itertools;
 
 use super::{
-    Finding, Grounds, Source, Verdict, Verifier,
+    Entailment, Finding, Grounds, Source, Verdict, Verifier,
     statements::{Statement, statements},
 };
 use crate::{
     tasks::TaskError,
     text::{affirmed, is_negated},
 };
+
+const LIKELY: f32 = 0.5;
 
 /// `None` unless some fact decides.
 pub async fn hear(verifier: &Verifier, claim: &str, grounds: &Grounds) -> Result<Option<Finding>, TaskError> {
@@ -25,15 +28,8 @@ pub async fn hear(verifier: &Verifier, claim: &str, grounds: &Grounds) -> Result
     let denied = affirmed(claim).filter(|affirmed| !is_negated(affirmed));
     let claim = denied.as_deref().unwrap_or(claim);
     let statements = verifier.readers.answerer.survey(memory, claim.into(), statements).await?;
-    let pairs = statements.iter().flat_map(|one| {
-        [&one.premise].into_iter().chain(&one.to_contradict).map(|premise| [premise.as_str(), &one.claim])
-    });
-    let mut odds = verifier.entailment.judge(pairs.collect()).await?.into_iter();
-    let chances = statements.iter().map(|one| {
-        let mut next = |verdict| odds.next().map_or(0.0, |odds| odds[verdict]);
-        next(Verdict::Supports).min(one.to_contradict.as_ref().map_or(1.0, |_| next(Verdict::Refutes)))
-    });
-    let mut decided = zip(&statements, chances).filter(|&(_, chance)| chance > 0.5).collect_vec();
+    let chances = try_join_all(statements.iter().map(|one| chance(&verifier.entailment, one))).await?;
+    let mut decided = zip(&statements, chances).filter(|&(_, chance)| chance > LIKELY).collect_vec();
 
     // If the claim is true of one bearer of a name, it is not about the others.
     let supporting = decided.iter().filter(|(one, _)| one.verdict == Verdict::Supports).flat_map(|(one, _)| &one.facts);
@@ -47,4 +43,20 @@ pub async fn hear(verifier: &Verifier, claim: &str, grounds: &Grounds) -> Result
         facts.iter().map(move |&fact| (Source::Fact(fact), verdict, chance))
     });
     Ok(Finding::surest(pieces.collect()))
+}
+
+/// That a statement's verdict holds. Each further test is run only if it can matter.
+async fn chance(
+    entailment: &Entailment,
+    Statement { premise, to_contradict, claim, .. }: &Statement,
+) -> Result<f32, TaskError> {
+    let entailed = entailment.judge(vec![[premise, claim]]).await?[0][Verdict::Supports];
+    let Some(stored) = to_contradict.as_ref().filter(|_| entailed > LIKELY) else { return Ok(entailed) };
+    let contradicted = entailment.judge(vec![[stored, claim]]).await?[0][Verdict::Refutes];
+    if contradicted > LIKELY {
+        return Ok(entailed.min(contradicted));
+    }
+    // A small model misses a contradiction across two wordings, but sees it if the claim can be put in the fact's.
+    let odds = entailment.judge(vec![[claim, premise], [stored, premise]]).await?;
+    Ok(entailed.min(odds[0][Verdict::Supports]).min(odds[1][Verdict::Refutes]))
 }

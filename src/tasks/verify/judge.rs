@@ -19,10 +19,10 @@ use crate::{
 };
 
 const FEATURES: usize = 5 * 3 + 9;
-/// Sentences are judged alone only if they are this near the best one's relevance.
-const RIVAL_MARGIN: f32 = 3.0;
+/// A sentence whose relevance is within this of the best one's is about as good.
+const NEAR: f32 = 3.0;
 const MOST_ALONE: usize = 3;
-/// The same for those that are judged together, which have about 110 tokens at most.
+/// Sentences are judged together only if they are this near, and have about 110 tokens at most.
 const JOINT_MARGIN: f32 = 8.0;
 const JOINT_BYTES: usize = 520;
 /// Beside the best sentence, one that is less relevant by this much is not worth showing.
@@ -44,14 +44,13 @@ impl Hearing {
     pub async fn hold(entailment: &Entailment, claim: &str, selection: Selection) -> Result<Option<Self>, TaskError> {
         let Selection { candidates, overlap } = selection;
         let Some(first) = candidates.first() else { return Ok(None) };
-        // Another text that has the claim's words may disagree, however it is ranked.
+        // Another text that has the claim's words may disagree with the best sentence.
         let is_echo = |other: &Candidate| {
-            other.source.text() != first.source.text() && overlap.share(&other.premise()) >= RESTATING
+            !other.is_linked
+                && other.source.text() != first.source.text()
+                && overlap.share(&other.premise()) >= RESTATING
         };
-        let is_rival = |other: &Candidate| {
-            !other.is_linked && (other.relevance > first.relevance - RIVAL_MARGIN || is_echo(other))
-        };
-        let rivals = candidates.iter().positions(is_rival).take(MOST_ALONE).collect_vec();
+        let rivals = [0].into_iter().chain(candidates.iter().positions(is_echo)).take(MOST_ALONE).collect_vec();
         let mut premises = rivals.iter().map(|&at| candidates[at].premise()).collect_vec();
         let (alone, joint) = (premises.len(), together(&candidates));
         premises.extend((!premises.contains(&joint)).then(|| joint.clone()));
@@ -63,6 +62,7 @@ impl Hearing {
         let (singles, jointly) = (&odds[..alone], odds[odds.len() - 1]);
         let strongest = Odds(Verdict::ALL.map(|verdict| best(singles.iter().map(|odds| odds[verdict]))));
         let logs = [jointly, odds[0], strongest].map(|odds| odds.0.map(|chance| (chance + 1e-4).ln() / 4.0));
+        let is_near = |other: &&Candidate| !other.is_linked && other.relevance > first.relevance - NEAR;
         let all = candidates.iter().map(Candidate::premise).join(" ");
         let others = [
             first.relevance / 5.0,
@@ -73,7 +73,7 @@ impl Hearing {
             overlap.share(&premises[0]),
             overlap.share(&joint),
             overlap.share(&all),
-            magnitude(alone),
+            magnitude(candidates.iter().take(MOST_ALONE).filter(is_near).count()),
             flag(is_negated(claim)),
             flag(first.topic.as_ref().is_some_and(|topic| overlap.share(topic) > 0.1)),
             flag(matches!(first.source, Source::Passage(..))),
@@ -130,7 +130,7 @@ impl Judge {
 
     pub fn decide(&self, hearing: Hearing) -> Finding {
         let mut odds = Odds(joined(&[&softmax(&numbers(self.forward([&hearing].into_iter(), &Feed::inference())))]));
-        // Training sets seldom credit a claim that no one sentence bears out, so the head is too shy of those.
+        // The head has learnt to distrust a claim that no one sentence bears out, even where several prove it.
         if let Some(proof) = hearing.proof.filter(|_| odds.likeliest() == Verdict::NotEnoughInfo) {
             odds = Odds(Verdict::ALL.map(|verdict| (odds[verdict] + 2.0 * proof[verdict]) / 3.0));
         }

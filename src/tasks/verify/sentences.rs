@@ -20,6 +20,8 @@ use crate::{
 
 /// How many sentences the cross-encoder scores.
 const SCORED: usize = 10;
+/// Past the first few, a sentence is scored only if it has this share of the best one's promise.
+const WORTH_SCORING: f32 = 0.6;
 const SCORED_TOKENS: usize = 96;
 /// A longer title is a statement, and not the name of what the text is about.
 const LONGEST_TOPIC_WORDS: usize = 8;
@@ -87,6 +89,8 @@ pub async fn select(
         })
         .await?;
 
+    let floor = candidates.first().map_or(0.0, |best| WORTH_SCORING * best.promise);
+    candidates.truncate(candidates.partition_point(|one| one.promise >= floor).max(MOST_EVIDENCE));
     let premises = candidates.iter().map(Candidate::premise).collect_vec();
     let logits = readers.relevance.logits(claim, premises.iter().map(String::as_str).collect(), SCORED_TOKENS).await?;
     zip(&mut candidates, logits).for_each(|(candidate, logit)| candidate.relevance = logit);
