@@ -178,7 +178,7 @@ async fn the_judge_can_be_trained_and_measured() {
     let server = checker().await;
     let rows = ["blue", "green", "red", "grey"].map(|colour| {
         let claim = format!("The pump is {colour}.");
-        serde_json::json!({ "claim": claim, "passages": [claim], "label": "NOT_ENOUGH_INFO" }).to_string()
+        serde_json::json!({ "claim": claim, "passages": [claim], "label": "REFUTES" }).to_string()
     });
     std::fs::write(server.path("train.jsonl"), rows.join("\n")).unwrap();
     assert_mentions(&server.run(&["eval", "verify", "train.jsonl"]).unwrap(), &["0.0000  FEVER score (of 4)"]);

@@ -131,6 +131,12 @@ impl Reading<'_> {
         if numbers.unwrap_or_else(|| is_part_of(claimed, &stored)) {
             return stated(self.with_end(claimed));
         }
+        // "Born in Tarn" gives no other date, and "born in 1990" no other place.
+        let is_other_kind =
+            |number: &str, name: &str| number.starts_with(char::is_numeric) && !name.contains(char::is_numeric);
+        if is_other_kind(&stored, claimed) || is_other_kind(claimed, &stored) {
+            return None;
+        }
         let chain = containers(memory, self.end.1);
         let is_claimed = |fact: &Triple| {
             question.spelt.iter().any(|(words, named)| span.contains(&words.start) && *named == fact.object)
