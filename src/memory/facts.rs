@@ -5,6 +5,7 @@ use std::{ops::Bound, sync::Arc};
 use imbl::OrdMap;
 use itertools::{Either, Itertools};
 
+use super::quotes::quoted;
 use crate::{
     index::SmallSet,
     store::{EntityId, Provenance, RelationId, Triple},
@@ -57,6 +58,8 @@ pub struct Pattern {
 pub struct Facts {
     provenance: OrdMap<Triple, Arc<Provenance>>,
     head_pairs: OrdMap<(EntityId, Edge), Tails>,
+    /// By the id of the document that they quote.
+    quoting: OrdMap<Arc<str>, SmallSet<Triple>>,
 }
 
 impl Facts {
@@ -118,6 +121,11 @@ impl Facts {
         })
     }
 
+    /// The facts with a source that quotes this document.
+    pub(super) fn quoting(&self, document: &str) -> impl Iterator<Item = Triple> {
+        self.quoting.get(document).into_iter().flat_map(SmallSet::iter)
+    }
+
     /// Every fact, in order.
     pub fn iter(&self) -> impl Iterator<Item = (Triple, &Arc<Provenance>)> {
         self.provenance.iter().map(|(fact, provenance)| (*fact, provenance))
@@ -126,19 +134,29 @@ impl Facts {
     /// Returns what was there.
     pub(super) fn set(&mut self, fact: Triple, provenance: Option<Arc<Provenance>>) -> Option<Arc<Provenance>> {
         let present = provenance.is_some();
-        let before = match provenance {
+        let before = match provenance.clone() {
             Some(provenance) => self.provenance.insert(fact, provenance),
             None => self.provenance.remove(&fact),
         };
+        for (provenance, quotes) in [(&before, false), (&provenance, true)] {
+            for document in provenance.iter().flat_map(|known| &known.sources).flat_map(|source| quoted(source)) {
+                set_member(&mut self.quoting, document.into(), fact, quotes);
+            }
+        }
         if before.is_some() != present {
             for (entity, edge, tail) in fact.readings() {
-                let tails = self.head_pairs.entry((entity, edge)).or_default();
-                tails.set(tail, present);
-                if tails.is_empty() {
-                    self.head_pairs.remove(&(entity, edge));
-                }
+                set_member(&mut self.head_pairs, (entity, edge), tail, present);
             }
         }
         before
+    }
+}
+
+/// No empty set is kept.
+fn set_member<K: Ord + Clone, T: Ord + Copy>(sets: &mut OrdMap<K, SmallSet<T>>, key: K, member: T, present: bool) {
+    let set = sets.entry(key.clone()).or_default();
+    set.set(member, present);
+    if set.is_empty() {
+        sets.remove(&key);
     }
 }

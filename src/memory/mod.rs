@@ -13,6 +13,7 @@ mod indexer;
 mod journal;
 mod operation;
 mod proposal;
+mod quotes;
 mod relations;
 mod rewrite;
 mod snapshot;
@@ -33,6 +34,7 @@ pub use history::Period;
 pub use journal::{Entry, Journal};
 pub use operation::{Fact, Filter, Operation, Record, Thing};
 pub use proposal::Tally;
+pub use quotes::quote;
 pub use relations::{Profile, Relations};
 pub use snapshot::Snapshot;
 

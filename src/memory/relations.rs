@@ -53,8 +53,12 @@ impl Relations {
         if let Some(id) = self.with_id(reference).or_else(|| self.with_id(reference.trim())) {
             return Ok(Some(id));
         }
-        let named = self.by_name.get(&fold_relation(reference)).into_iter().flat_map(SmallSet::iter);
-        the_only(field, reference, named.map(|id| (id, &self[id].labels)))
+        the_only(field, reference, self.named(reference).map(|id| (id, &self[id].labels)))
+    }
+
+    /// Those with this name or alias.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = RelationId> + use<'_> {
+        self.by_name.get(&fold_relation(name)).into_iter().flat_map(SmallSet::iter)
     }
 
     /// The relation that a record is about: the one with its id, or if it has none, its name.

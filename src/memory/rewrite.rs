@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use itertools::Itertools;
 
-use super::{MemoryError, Plan, Refusal, Snapshot, proposal::Proposal, snapshot::the_only};
+use super::{MemoryError, Plan, Refusal, Snapshot, proposal::Proposal, quotes::quoted, snapshot::the_only};
 use crate::{
     store::{Change, Commit, CommitKind, EntityId, RelationId},
     text::fold,
@@ -89,7 +89,7 @@ pub fn purged(memory: &Snapshot, reference: &str) -> Result<Vec<Commit>, MemoryE
     Ok(commits)
 }
 
-/// Leaves out every version of a document. The facts that cite it end now, as when it is deleted.
+/// Leaves out every version of a document, and every quote of it. The facts that cite it end now, as when it is deleted.
 pub fn without_document(memory: &Snapshot, id: String) -> Result<Vec<Commit>, MemoryError> {
     memory.document_history(&id)?;
     let deleted = id.clone();
@@ -102,6 +102,15 @@ pub fn without_document(memory: &Snapshot, id: String) -> Result<Vec<Commit>, Me
     let mut commits = commits.chain([Commit::new(memory.revision() + 1, CommitKind::Purge, changes)]).collect_vec();
     for commit in &mut commits {
         commit.changes.retain(|change| !matches!(change, Change::Document(other, _) if **other == id));
+        for change in &mut commit.changes {
+            let is_quote = |source: &Arc<str>| quoted(source).any(|document| document == id);
+            if let Change::Fact(_, Some(known)) = change
+                && known.sources.iter().any(is_quote)
+            {
+                let sources = known.sources.iter().map(|source| if is_quote(source) { &id } else { &**source });
+                Arc::make_mut(known).sources = sources.sorted().dedup().map(Arc::from).collect();
+            }
+        }
     }
     Ok(commits)
 }

@@ -171,7 +171,7 @@ pub struct Provenance {
     pub origin: Origin,
 }
 
-/// What a sync may do to a fact.
+/// What may remove a fact unasked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// A write or a plain import put it, so no sync removes it.
@@ -181,6 +181,14 @@ pub enum Origin {
     Synced,
     /// It replaced a synced fact, and goes when a sync changes its head pair.
     Correction,
+    /// As [`Self::Stated`], and it was also put with no source, so it outlasts the documents that it cites.
+    Vouched,
+}
+
+impl Origin {
+    pub fn is_stated(self) -> bool {
+        matches!(self, Self::Stated | Self::Vouched)
+    }
 }
 
 /// A sync's name, and a hash of how it refers to a head pair, an entity, a relation or a document.

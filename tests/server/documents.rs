@@ -121,6 +121,24 @@ async fn a_fact_goes_with_the_last_document_that_it_cites() {
 }
 
 #[tokio::test]
+async fn a_fact_goes_with_the_sentence_that_it_quotes() {
+    let mut server = Server::start().await;
+    let manual = |text| Operation::put(document("manual", "", text));
+    let [valve, seal] = ["valve", "seal"].map(|part| format!("manual#\"The pump has a {part}.\""));
+    let facts = [cited("hose", &[]), cited("valve", &[&valve]), cited("seal", &[&seal]), cited("hose", &[&valve])];
+    server.write([manual("The pump has a valve. The pump has a seal.")].into_iter().chain(facts)).await.unwrap();
+    server.write([manual("Read this first.\n\nThe pump has a seal. The pump  has a valve.")]).await.unwrap();
+    assert_eq!(server.facts().await.len(), 3);
+
+    server.restart().await;
+    server.write([manual("Some say: The pump has a valve. The pump has a seal.")]).await.unwrap();
+    assert_eq!(server.facts().await, ["pump|has|hose", "pump|has|seal"]);
+    server.run(&["purge", "--document", "manual"]).unwrap();
+    assert_eq!(server.facts().await, ["pump|has|hose"]);
+    assert!(!server.has_on_disk("The pump has a"));
+}
+
+#[tokio::test]
 async fn a_sync_applies_what_changed_and_leaves_other_documents_alone() {
     let mut server = Server::start().await;
     let sync = |texts: &[(&str, &str)]| ImportRequest {

@@ -152,3 +152,11 @@ async fn every_visible_sheet_is_read() {
         &["sheet \"Staff\", line 6", "line 4"],
     );
 }
+
+#[tokio::test]
+async fn flagged_triples_may_have_a_text_column() {
+    let mut server = Server::start().await;
+    let flags = ["--subject", "who", "--relation", "how", "--object", "text"];
+    server.import_file("notes.csv", "who,how,text\nZoë,motto,Slow and steady\n", &flags).unwrap();
+    assert_eq!(server.facts().await, ["Zoë|motto|Slow and steady"]);
+}

@@ -201,3 +201,12 @@ async fn the_judge_can_be_trained_and_measured() {
     let report = trained.run(&["eval", "verify", server.path("train.jsonl").to_str().unwrap()]).unwrap();
     assert_mentions(&report, &["1.0000  FEVER score (of 4)"]);
 }
+
+#[tokio::test]
+async fn a_dissenter_does_not_speak_for_the_best_sentence() {
+    let mut server = checker().await;
+    let claim = "The Tarn ferry leaves at dawn.";
+    // Too long to be judged together with the first, and so judged after it.
+    let dissent = format!("The Tarn ferry never leaves at dawn, {}", "whatever the weather or the season, ".repeat(14));
+    assert_eq!(check(&mut server, claim, &[claim, &dissent]).await.verdict(), Supports);
+}

@@ -105,7 +105,9 @@ impl Header {
         };
         let header =
             Self { row: header, has_row_numbers: rows.first().is_some_and(|row| matches!(row.text(0), "0" | "1")) };
-        if let Some(columns) = header.documents(options)?.filter(|_| flags == [&None; 3]) {
+        if flags == [&None; 3]
+            && let Some(columns) = header.documents(options)?
+        {
             return Ok((header, Layout::Documents(columns)));
         }
         let layout = match header.triples(flags)?.filter(|_| options.id.is_none()) {

@@ -57,10 +57,7 @@ impl Draft {
         let mut numbered = operations.iter().enumerate().peekable();
         while let Some((index, operation)) = numbered.next() {
             let deletion = || numbered.next_if_map(|next| next.1.deleted_document().ok_or(next));
-            match operation.deleted_document() {
-                Some(first) => self.remove_documents(once(first).chain(from_fn(deletion))),
-                None => self.operate(operation).map_err(|refusal| MemoryError::Refused { index, refusal })?,
-            }
+            self.operate(operation, from_fn(deletion)).map_err(|refusal| MemoryError::Refused { index, refusal })?;
         }
         Ok(())
     }
@@ -72,7 +69,12 @@ impl Draft {
         Ok(())
     }
 
-    fn operate(&mut self, operation: &Operation) -> Result<(), Refusal> {
+    /// The documents that are deleted straight after one go together with it.
+    fn operate<'a>(
+        &mut self,
+        operation: &'a Operation,
+        deleted_next: impl Iterator<Item = &'a str>,
+    ) -> Result<(), Refusal> {
         match operation {
             Operation::Put(record) => self.put(record)?,
             Operation::Replace { subject, relation, objects } => self.replace(subject, relation, objects)?,
@@ -87,7 +89,7 @@ impl Draft {
                     self.change(Change::Entity(entity, None));
                 }
             }
-            Operation::DeleteDocument(id) => self.remove_documents([id.as_str()]),
+            Operation::DeleteDocument(id) => self.remove_documents(once(id.as_str()).chain(deleted_next)),
             Operation::RemoveLabels { from, aliases, description } => {
                 self.remove_labels(from, aliases, *description)?
             }
@@ -207,11 +209,7 @@ impl Draft {
     /// What overwrites a synced head pair corrects it.
     fn origin_of_replacement(&self, subject: EntityId, relation: RelationId) -> Origin {
         let mut provenances = self.facts_of(subject, relation).filter_map(|fact| self.state.facts.get(fact));
-        if provenances.any(|provenance| provenance.origin != Origin::Stated) {
-            Origin::Correction
-        } else {
-            Origin::Stated
-        }
+        if provenances.any(|provenance| !provenance.origin.is_stated()) { Origin::Correction } else { Origin::Stated }
     }
 
     fn facts_of(&self, subject: EntityId, relation: RelationId) -> impl Iterator<Item = Triple> {
@@ -221,15 +219,15 @@ impl Draft {
 
     /// Makes a fact hold, with these sources added to its own. A known fact's origin can only become stated.
     fn assert<'a>(&mut self, fact: Triple, sources: impl IntoIterator<Item = &'a str>, origin: Origin) {
-        let mut provenance = self
-            .state
-            .facts
-            .get(fact)
-            .map_or(Provenance { sources: Vec::new(), origin }, |known| Provenance::clone(known));
-        if origin == Origin::Stated {
-            provenance.origin = origin;
-        }
+        let known = self.state.facts.get(fact);
+        let mut provenance = known.map_or(Provenance { sources: Vec::new(), origin }, |known| Provenance::clone(known));
+        let count = provenance.sources.len();
         provenance.sources.extend(sources.into_iter().map(Arc::from));
+        if origin == Origin::Stated && provenance.origin != Origin::Vouched {
+            let was_put_bare = known.is_some() && (count == 0 || count == provenance.sources.len());
+            let is_vouched = was_put_bare && self.rests_on_documents(&provenance.sources);
+            provenance.origin = if is_vouched { Origin::Vouched } else { origin };
+        }
         provenance.sources.sort_unstable();
         provenance.sources.dedup();
         self.asserted.push(fact);

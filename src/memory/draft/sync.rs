@@ -188,10 +188,10 @@ impl Draft {
             let Provenance { mut sources, origin } =
                 self.state.facts.get(fact).map(|known| Provenance::clone(known)).unwrap_or_default();
             if sources.iter().any(|known| **known == *source) {
-                sources.retain(|known| **known != *source && (origin == Origin::Stated || !is_claimed(known)));
+                sources.retain(|known| **known != *source && (origin.is_stated() || !is_claimed(known)));
             }
             let stays = match origin {
-                Origin::Stated => true,
+                Origin::Stated | Origin::Vouched => true,
                 Origin::Synced => sources.iter().any(|other| self.claims_of(other).next().is_some()),
                 Origin::Correction => rivals.contains_key(&(fact.subject, fact.relation)),
             };

@@ -23,7 +23,7 @@ use crate::{
 
 pub const MOST_HOPS: usize = 2;
 pub const MOST_PATHS: usize = 6;
-/// If no path reaches the nearest sentence, so many in all are tried.
+/// How many of a passage's sentences are linked, the nearest first.
 const MOST_SENTENCES: usize = 8;
 const MOST_NAMES: usize = 32;
 const MOST_MIDDLES: usize = 8;

@@ -53,13 +53,14 @@ impl Hearing {
         let rivals = [0].into_iter().chain(candidates.iter().positions(is_echo)).take(MOST_ALONE).collect_vec();
         let mut premises = rivals.iter().map(|&at| candidates[at].premise()).collect_vec();
         let (alone, joint) = (premises.len(), together(&candidates));
-        premises.extend((!premises.contains(&joint)).then(|| joint.clone()));
+        let joint_at = premises.iter().position(|premise| *premise == joint).unwrap_or(alone);
+        premises.extend((joint_at == alone).then(|| joint.clone()));
         // The longest goes first, so that the cores finish together.
         let mut odds =
             entailment.judge(premises.iter().rev().map(|premise| [premise.as_str(), claim]).collect()).await?;
         odds.reverse();
 
-        let (singles, jointly) = (&odds[..alone], odds[odds.len() - 1]);
+        let (singles, jointly) = (&odds[..alone], odds[joint_at]);
         let strongest = Odds(Verdict::ALL.map(|verdict| best(singles.iter().map(|odds| odds[verdict]))));
         let logs = [jointly, odds[0], strongest].map(|odds| odds.0.map(|chance| (chance + 1e-4).ln() / 4.0));
         let is_near = |other: &&Candidate| !other.is_linked && other.relevance > first.relevance - NEAR;
