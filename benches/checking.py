@@ -1,22 +1,17 @@
-"""The benchmarks of Verify and MatchClaim. The timed ones need Linux, a release build and an idle machine."""
+"""The benchmarks of Verify and MatchClaim."""
 
-import argparse
-import importlib
 import random
-import shlex
 import statistics
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, Server, history_messages, rows, running, serving, side_by_side, spread
-from run import LARGE, Bench
-
-checking_messages = importlib.import_module("factmem.v1.checking_pb2")
+from context import LARGE, Bench
+from harness import ROOT, Server, checking_messages, rows, running, side_by_side, spread
 
 PEER = (sys.executable, ROOT / "benches/checking_peer.py", "serve")
 WARM_UP = 5
@@ -35,25 +30,22 @@ WORDINGS = {
 CLAIMS_OF_EACH_KIND = 200 // len(WORDINGS)
 
 
-@dataclass
-class Checking(Bench):
-    server: Server
-    wikidata: str
-    misses: bool
+def judge(bench: Bench, server: Server, namespace: str, claim: str, right: set[str]) -> str:
+    reply = verify_claim(server, namespace, claim)
+    if bench.misses and verdict(reply) not in right:
+        print(f"  {verdict(reply)} {reply.probability:.2f}: {claim}")
+        for item in reply.evidence[:2]:
+            stored = f"{item.fact.subject_name} | {item.fact.relation_name} | {item.fact.object_name}"
+            print("   ", stored if item.HasField("fact") else f"{item.document}: {item.sentence.text}")
+    return verdict(reply)
 
-    def load(self, namespace: str, *files: Path) -> None:
-        if not self.server.write(namespace, []).revision:
-            self.server.run("import", *files, "--namespace", namespace)
-        self.server.wait_until_idle()
 
-    def judge(self, namespace: str, claim: str, right: set[str]) -> str:
-        reply = verify_claim(self.server, namespace, claim)
-        if self.misses and verdict(reply) not in right:
-            print(f"  {verdict(reply)} {reply.probability:.2f}: {claim}")
-            for item in reply.evidence[:2]:
-                stored = f"{item.fact.subject_name} | {item.fact.relation_name} | {item.fact.object_name}"
-                print("   ", stored if item.HasField("fact") else f"{item.document}: {item.sentence.text}")
-        return verdict(reply)
+@contextmanager
+def serving_corpus(bench: Bench, folder: Path) -> Iterator[Server]:
+    """The corpora are kept apart from wikidata, whose resident memory they would swell."""
+    with bench.serving(bench.cache / "corpora") as server:
+        server.fill(folder.name, *corpus(folder))
+        yield server
 
 
 def corpus(folder: Path) -> list[Path]:
@@ -89,15 +81,14 @@ def map_at_5(row: dict[str, Any], reply: Any) -> float:
     return sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(row["relevant"])
 
 
-def race(bench: Checking, name: str, most: int, call: Callable[..., Any], quality: Callable[[Any, Any], float]) -> None:
+def race(bench: Bench, name: str, most: int, call: Callable[..., Any], quality: Callable[[Any, Any], float]) -> None:
     """Times distinct dev claims beside the peer, and scores the replies."""
     folder = bench.sets / name
-    bench.load(folder.name, *corpus(folder))
     dev = {row["claim"]: row for row in rows(folder / "dev.jsonl")}
     claims = sample(list(dev), most)
     warm_up = [row["claim"] for row in rows(folder / "train.jsonl") if row["claim"] not in dev][:WARM_UP]
-    with running(*PEER, folder.parent.name, folder) as peer:
-        rivals = {"factmem": partial(call, bench.server, folder.name), "peer": partial(call, peer, folder.name)}
+    with serving_corpus(bench, folder) as server, running(*PEER, folder.parent.name, folder) as peer:
+        rivals = {"factmem": partial(call, server, folder.name), "peer": partial(call, peer, folder.name)}
         side_by_side(rivals, warm_up)
         timed = side_by_side(rivals, claims)
     for rival, result in timed.items():
@@ -106,33 +97,34 @@ def race(bench: Checking, name: str, most: int, call: Callable[..., Any], qualit
     print(f"{folder.name}: {timed['peer'].median / timed['factmem'].median:.2f}x the peer's speed")
 
 
-def verify(bench: Checking) -> None:
+def verify(bench: Bench) -> None:
     race(bench, "verify/fever", 150, verify_claim, label_accuracy)
     race(bench, "verify/scifact", 60, verify_claim, label_accuracy)
 
 
-def match(bench: Checking) -> None:
+def match(bench: Bench) -> None:
     race(bench, "match/politifact", sys.maxsize, match_claim, map_at_5)
 
 
-def hoaxes(bench: Checking) -> None:
+def hoaxes(bench: Bench) -> None:
     """The verdicts on claims that the memory's own fact-checks have rated."""
     folder = bench.sets / "match/politifact"
-    bench.load(folder.name, *corpus(folder))
     checks = {document["id"]: document["metadata"] for document in documents(folder)}
     false = {article: check["claim"] for article, check in checks.items() if check["verdict"] in HOAX_RATINGS}
     true = [check["claim"] for check in checks.values() if check["verdict"] == "true"]
     spoken = rows(folder / "dev.jsonl") + rows(folder / "train.jsonl")
     reworded = sorted({row["claim"] for row in spoken if all(article in false for article in row["relevant"])})
     unsupported = {"REFUTES", "NOT_ENOUGH_INFO"}
-    for title, claims, right in (
+    kinds = (
         ("rated false or pants-fire", sample(list(false.values()), 300), unsupported),
         ("rated true", sample(true, 100), {"SUPPORTS"}),
         ("other wordings of those rated false or pants-fire", sample(reworded, 150), unsupported),
-    ):
-        counts = Counter(bench.judge(folder.name, claim, right) for claim in claims)
-        shares = (f"{name} {counts[name] / len(claims):.1%}" for name in ("SUPPORTS", *sorted(unsupported)))
-        print(f"{title}, {len(claims)} claims: {', '.join(shares)}")
+    )
+    with serving_corpus(bench, folder) as server:
+        for title, claims, right in kinds:
+            counts = Counter(judge(bench, server, folder.name, claim, right) for claim in claims)
+            shares = (f"{name} {counts[name] / len(claims):.1%}" for name in ("SUPPORTS", *sorted(unsupported)))
+            print(f"{title}, {len(claims)} claims: {', '.join(shares)}")
 
 
 def single_valued(relation: str, stored: list[Any]) -> list[dict[str, Any]]:
@@ -164,45 +156,18 @@ def written_claims(wordings: tuple[str, ...], stored: list[Any], names: dict[str
     return {right: [random.choice(wordings).format(*pair) for pair in kind] for right, kind in kinds.items()}
 
 
-def facts(bench: Checking) -> None:
+def facts(bench: Bench) -> None:
     """Accuracy on true and swapped-object claims about wikidata's facts, whose relations are made single-valued."""
-    namespace, server = bench.wikidata, bench.server
-    bench.load(namespace, bench.sets / "qa/wikidata/kb.jsonl.gz")
     names = {entity["id"]: entity["name"] for entity in bench.records["entity"]}
     ids = {relation["name"]: relation["id"] for relation in bench.records["relation"]}
     stored = {name: [fact for fact in bench.records["fact"] if fact["relation"] == ids[name]] for name in WORDINGS}
-    before = server.write(namespace, []).revision
-    server.write(namespace, (step for name in WORDINGS for step in single_valued(ids[name], stored[name])))
     marks: dict[str, dict[str, list[bool]]] = {name: defaultdict(list) for name in (*WORDINGS, "overall")}
-    try:
+    with bench.wikidata() as server, server.restoring(LARGE):
+        server.write(LARGE, (step for name in WORDINGS for step in single_valued(ids[name], stored[name])))
         for name, wordings in WORDINGS.items():
             for right, claims in written_claims(wordings, stored[name], names).items():
-                marks[name][right] = [bench.judge(namespace, claim, {right}) == right for claim in claims]
+                marks[name][right] = [judge(bench, server, LARGE, claim, {right}) == right for claim in claims]
                 marks["overall"][right] += marks[name][right]
-    finally:
-        server.memory.Rollback(history_messages.RollbackRequest(namespace=namespace, revision=before))
     for name, kinds in marks.items():
         true, swapped = (statistics.mean(kind) for kind in kinds.values())
         print(f"{name}: accuracy {(true + swapped) / 2:.3f}; true {true:.3f}, swapped {swapped:.3f}")
-
-
-def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (verify, match, hoaxes, facts)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(benchmarks)}; by default all")
-    parser.add_argument("--sets", type=Path, required=True, help="holds verify/, match/ and qa/")
-    parser.add_argument("--data", type=Path, required=True, help="a data folder, which keeps the imports between runs")
-    parser.add_argument("--namespace", default=LARGE, help="where `facts` finds qa/wikidata")
-    parser.add_argument("--misses", action="store_true", help="prints what `hoaxes` and `facts` get wrong")
-    parser.add_argument("--serve", type=shlex.split, default=[], metavar="'FLAGS'", help="more for `factmem serve`")
-    arguments = parser.parse_args()
-    with serving(arguments.data, *arguments.serve) as server:
-        bench = Checking(arguments.sets, arguments.data, server, arguments.namespace, arguments.misses)
-        for name in arguments.names or benchmarks:
-            print(f"== {name}")
-            random.seed(0)
-            benchmarks[name](bench)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,24 +5,20 @@
 """
 
 import json
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import bm25s
 import numpy as np
-import onnxruntime
-import Stemmer
 import torch
-from checking import checking_messages, documents
-from harness import answer, rows
+from checking import documents
+from harness import CORES, answer, checking_messages, rows
 from huggingface_hub import cached_assets_path, hf_hub_download
+from keywords import Keywords
 from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.optimizer import optimize_model
-from peer import FERRY, PAIR_TOKENS, REFERENCE_TEXTS, RERANKER, Feed, Model
-from run import fastest_batch
+from peer import FERRY, PAIR_TOKENS, REFERENCE_TEXTS, RERANKER, Feed, Model, fastest_batch, session
 from transformers import AutoConfig, AutoModelForSequenceClassification
 
 ENTAILMENT = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -70,33 +66,25 @@ def exported(name: str) -> Path:
 
 
 def onnx_classifier(name: str) -> Model:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = len(os.sched_getaffinity(0))
-    # Otherwise the threads of one model would go on spinning while the next one runs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(exported(name), options)
-    inputs = [each.name for each in session.get_inputs()]
-    return pair_model(name, lambda feed: session.run(None, {key: feed[key] for key in inputs})[0])
+    model = session(exported(name), CORES)
+    inputs = [each.name for each in model.get_inputs()]
+    return pair_model(name, lambda feed: model.run(None, {key: feed[key] for key in inputs})[0])
 
 
 class Ranker:
     """BM25 over `texts` picks `depth` candidates, which the cross-encoder orders by their `passages`."""
 
     def __init__(self, folder: Path, texts: list[str], passages: list[str], depth: int) -> None:
-        self.passages, self.depth, self.stemmer = passages, depth, Stemmer.Stemmer("english")
-        self.index = bm25s.BM25(backend="numba")
-        self.index.index(self.words(texts), show_progress=False)
+        self.passages, self.depth, self.keywords = passages, depth, Keywords(texts)
         self.reranker = onnx_classifier(RERANKER)
         claims = [row["claim"] for row in rows(folder / "train.jsonl")[:10]]
         self.batch = fastest_batch(
-            [{"query": claim, "passages": [passages[at] for at in self.candidates(claim)]} for claim in claims]
+            self.reranker,
+            [{"query": claim, "passages": [passages[at] for at in self.candidates(claim)]} for claim in claims],
         )
 
-    def words(self, texts: list[str]) -> Any:
-        return bm25s.tokenize(texts, stemmer=self.stemmer, return_ids=False, show_progress=False)
-
     def candidates(self, claim: str) -> Any:
-        return self.index.retrieve(self.words([claim]), k=self.depth, show_progress=False).documents[0]
+        return self.keywords.search(claim, self.depth)
 
     def rank(self, claim: str) -> list[int]:
         found = self.candidates(claim)

@@ -1,6 +1,8 @@
-"""Checks and times the wgpu path beside the CPU paths and PyTorch. It needs no network: the weights are random."""
+"""Checks and times the wgpu path beside the CPU paths and PyTorch. It needs no network: the weights are random.
 
-import argparse
+`run.py --device gpu` runs it. `gpu.py FOLDER DTYPE` is the PyTorch peer that it starts.
+"""
+
 import json
 import random
 import shutil
@@ -29,6 +31,8 @@ PEER_BATCH = 256
 SHORT, PASSAGE = (4, 16), (60, 140)
 
 Writer = Callable[[int, tuple[int, int]], list[str]]
+
+logging.disable_progress_bar()
 
 
 def write_checkpoint(name: str, real: Path, folder: Path) -> None:
@@ -77,7 +81,7 @@ def start_servers(stack: ExitStack, folder: Path, *flags: str | Path) -> dict[st
         "CPU int8": serving(folder / "int8", *flags),
     }
     for dtype in ("float32", "float16"):
-        starters[f"PyTorch {dtype}"] = running(sys.executable, __file__, "--models", folder, "--peer", dtype)
+        starters[f"PyTorch {dtype}"] = running(sys.executable, __file__, folder, dtype)
     servers = {}
     for name, starter in starters.items():
         start = time.perf_counter()
@@ -103,6 +107,10 @@ def compare(title: str, servers: dict[str, Server], call: Any, requests: list[An
     for name, result in timed.items():
         first, *later = result.times
         print(f"{name}: median {result.median:.2f} ms, first {first:.1f} ms, worst of the rest {max(later):.1f} ms")
+    ratios = (
+        f"{result.median / timed[CHECKED].median:.2f}x {name}" for name, result in timed.items() if name != CHECKED
+    )
+    print(f"{CHECKED}'s speed:", ", ".join(ratios))
     # What a wrong result would look like.
     results["another call's"] = np.roll(results[REFERENCES[0]], len(results[CHECKED]) // len(requests), axis=0)
     agrees = True
@@ -134,29 +142,16 @@ def rerank(servers: dict[str, Server], write: Writer) -> list[bool]:
     return [compare("Rerank, 100 passages", servers, Server.rerank, calls, scores)]
 
 
-def main() -> None:
+def run(models: Path, names: list[str]) -> None:
+    """`models` holds encoder/ and reranker/, each with config.json and tokenizer.json."""
     benchmarks = {benchmark.__name__: benchmark for benchmark in (embed, rerank)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(benchmarks)}; by default all")
-    parser.add_argument(
-        "--models",
-        type=Path,
-        required=True,
-        help="holds encoder/ and reranker/, each with config.json and tokenizer.json",
-    )
-    parser.add_argument("--peer", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    logging.disable_progress_bar()
-    if arguments.peer:
-        return serve_peer(arguments.models, arguments.peer)
-
-    chosen = [benchmarks[name] for name in arguments.names or benchmarks]
+    chosen = [benchmarks[name] for name in names]
     random.seed(0)
     torch.manual_seed(0)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for name in MODELS:
-            write_checkpoint(name, arguments.models, folder)
+            write_checkpoint(name, models, folder)
         servers = start_servers(stack, folder, *(["--reranker", str(folder / "reranker")] if rerank in chosen else []))
         write = writer(folder / "encoder/tokenizer.json")
         checks = [agrees for benchmark in chosen for agrees in benchmark(servers, write)]
@@ -165,4 +160,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve_peer(Path(sys.argv[1]), sys.argv[2])

@@ -22,10 +22,13 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = os.environ.get("FACTMEM_BINARY", str(ROOT / "target/release/factmem"))
 BLOCK = 10
+CORES = len(os.sched_getaffinity(0))
+IMPORT_MESSAGE = 20_000
 
 sys.path.append(str(ROOT / "proto"))
 memory_messages, memory_services = grpc.protos_and_services("factmem/v1/memory.proto")
 query_messages, query_services = grpc.protos_and_services("factmem/v1/query.proto")
+checking_messages = importlib.import_module("factmem.v1.checking_pb2")
 history_messages = importlib.import_module("factmem.v1.history_pb2")
 retrieval_messages = importlib.import_module("factmem.v1.retrieval_pb2")
 
@@ -45,16 +48,41 @@ class Server:
             raise RuntimeError("".join(self.said))
         threading.Thread(target=sys.stderr.writelines, args=[log], daemon=True).start()
         self.address = self.said[-1].split()[-1]
-        channel = grpc.insecure_channel(self.address)
+        channel = grpc.insecure_channel(self.address, [("grpc.max_receive_message_length", -1)])
         self.memory = memory_services.MemoryServiceStub(channel)
         self.query = query_services.QueryServiceStub(channel)
 
-    def run(self, *arguments: str | Path) -> str:
+    def command(self, *arguments: object) -> list[str]:
+        return [BINARY, *map(str, arguments), "--server", self.address]
+
+    def run(self, *arguments: object) -> str:
         """Runs a client command, and returns what it printed."""
-        return subprocess.check_output([BINARY, *arguments, "--server", self.address], text=True).strip()
+        return subprocess.check_output(self.command(*arguments), text=True).strip()
 
     def write(self, namespace: str, operations: Iterable[dict[str, Any]]) -> Any:
         return self.memory.Write(memory_messages.WriteRequest(namespace=namespace, operations=operations))
+
+    def revision(self, namespace: str) -> int:
+        return int(self.write(namespace, []).revision)
+
+    def fill(self, namespace: str, *files: Path) -> None:
+        """Imports the files, unless an earlier run has."""
+        if not self.revision(namespace):
+            self.run("import", *files, "--namespace", namespace)
+        self.wait_until_idle()
+
+    def compact(self, namespace: str) -> None:
+        self.run("compact", self.revision(namespace), "--namespace", namespace)
+
+    @contextmanager
+    def restoring(self, namespace: str) -> Iterator[int]:
+        """Gives the present revision, and afterwards returns to its state."""
+        before = self.revision(namespace)
+        try:
+            yield before
+        finally:
+            self.memory.Rollback(history_messages.RollbackRequest(namespace=namespace, revision=before))
+            self.compact(namespace)
 
     def ask(self, namespace: str, question: str, **options: Any) -> Any:
         return self.query.Ask(query_messages.AskRequest(namespace=namespace, question=question, **options))
@@ -87,7 +115,7 @@ class Server:
 
 
 @contextmanager
-def running(*command: str | Path) -> Iterator[Server]:
+def running(*command: object) -> Iterator[Server]:
     server = Server([str(word) for word in command])
     try:
         yield server
@@ -102,11 +130,11 @@ def serving(data: Path, *flags: str | Path, device: str = "cpu") -> Iterator[Ser
         yield server
 
 
-def answer(**methods: Callable[[Any, object], Any]) -> None:
-    """Serves a peer's methods, one call at a time."""
+def answer(workers: int = 1, **methods: Callable[[Any, object], Any]) -> None:
+    """Serves a peer's methods, to so many calls at a time."""
     service = query_services.QueryServiceServicer()
     vars(service).update(methods)
-    server = grpc.server(ThreadPoolExecutor(1))
+    server = grpc.server(ThreadPoolExecutor(workers))
     query_services.add_QueryServiceServicer_to_server(service, server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
@@ -114,9 +142,19 @@ def answer(**methods: Callable[[Any, object], Any]) -> None:
     server.wait_for_termination()
 
 
+def import_messages(namespace: str, records: list[Any]) -> Iterator[Any]:
+    for start in range(0, len(records), IMPORT_MESSAGE):
+        yield memory_messages.ImportRequest(namespace=namespace, records=records[start : start + IMPORT_MESSAGE])
+
+
 def rows(path: Path) -> list[Any]:
     with gzip.open(path, "rt") if path.suffix == ".gz" else path.open() as lines:
         return [json.loads(line) for line in lines]
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> Path:
+    path.write_text("".join(f"{line}\n" for line in lines))
+    return path
 
 
 def milliseconds(call: Callable[..., object], *arguments: Any, **options: Any) -> float:
