@@ -18,6 +18,8 @@ def graph(bench: Bench, model: str, precision: str = "f32") -> Path:
 
     def quantise(path: Path) -> None:
         # Shape inference does not know the types that fused operators give.
-        quantize_dynamic(graph(bench, model), path, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
+        options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+        # With the full range, products saturate on processors without VNNI.
+        quantize_dynamic(graph(bench, model), path, per_channel=True, reduce_range=True, extra_options=options)
 
     return bench.cached(f"{model}-{precision}.onnx", fuse if precision == "f32" else quantise)
