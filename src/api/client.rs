@@ -5,8 +5,8 @@ use std::{error::Error, time::Duration};
 use tonic::transport::{Channel, Endpoint};
 
 use super::{
-    ListFactsRequest, ListFactsResponse, MOST_MESSAGE_BYTES, memory_service_client::MemoryServiceClient,
-    query_service_client::QueryServiceClient,
+    ImportRequest, ImportResponse, ListFactsRequest, ListFactsResponse, MOST_MESSAGE_BYTES, Record, in_messages,
+    memory_service_client::MemoryServiceClient, query_service_client::QueryServiceClient,
 };
 
 /// Both services over one connection. Clones share it.
@@ -36,6 +36,17 @@ impl Client {
             memory: MemoryServiceClient::new(channel.clone()).max_decoding_message_size(MOST_MESSAGE_BYTES),
             query: QueryServiceClient::new(channel).max_decoding_message_size(MOST_MESSAGE_BYTES),
         })
+    }
+
+    /// Imports records that are all at hand. `first` says where and how.
+    pub async fn import_all(
+        &mut self,
+        first: ImportRequest,
+        records: Vec<Record>,
+    ) -> Result<ImportResponse, tonic::Status> {
+        let rest =
+            in_messages(records.into_iter()).map(|records| ImportRequest { records, ..ImportRequest::default() });
+        Ok(self.memory.import(tokio_stream::iter([first].into_iter().chain(rest))).await?.into_inner())
     }
 
     /// Hands `receive` every page of a listing, each as large as the server allows.

@@ -2,6 +2,8 @@
 
 mod admin;
 mod ask;
+mod bench;
+mod causes;
 mod check;
 mod demo;
 mod documents;
@@ -43,6 +45,7 @@ enum Command {
     Rerank(search::Rerank),
     Verify(check::Verify),
     Match(check::Match),
+    Causes(causes::Causes),
     Facts(facts::Facts),
     Document(documents::Document),
     Documents(documents::Documents),
@@ -63,6 +66,8 @@ enum Command {
     Backup(admin::Backup),
     Restore(admin::Restore),
     LoadHeads(admin::LoadHeads),
+    Bench(bench::Bench),
+    Augment(train::Augment),
     #[command(subcommand)]
     Train(train::Train),
     #[command(subcommand)]
@@ -83,6 +88,9 @@ impl Command {
             Self::Documents(command) => command.run().await,
             Self::Verify(command) => command.run().await,
             Self::Match(command) => command.run().await,
+            Self::Causes(command) => command.run().await,
+            Self::Bench(command) => command.run().await,
+            Self::Augment(command) => command.run().await,
             Self::Facts(command) => command.run().await,
             Self::Put(command) => command.run().await,
             Self::Replace(command) => command.run().await,

@@ -4,11 +4,12 @@ use std::{fs, path::PathBuf, sync::Arc};
 
 use super::CliError;
 use crate::{
-    encoder::{Encoder, EncoderOptions},
+    encoder::{DEFAULT_ENCODER, Encoder, EncoderOptions, LazyCrossEncoder},
     service::Models,
     tasks::{
         Cores, DEFAULT_RERANKER, HeadsFile, Part, Readers, Relevance,
         answer::{ANSWER_HEADS, Answerer},
+        causal::{CAUSAL_HEADS, CauseFinder},
         matching::{MATCH_HEADS, Matcher},
         rerank::{RERANK_HEADS, Reranker},
         search::Searcher,
@@ -39,6 +40,12 @@ pub struct ModelOptions {
     /// Heads from `factmem train match`, in place of the shipped ones
     #[arg(long, value_name = "FILE")]
     match_weights: Option<PathBuf>,
+    /// The model whose states `causes` reads. If it is the entailment model, the two share it
+    #[arg(long, env = "FACTMEM_CAUSAL_MODEL", default_value = DEFAULT_ENTAILMENT, value_name = "MODEL")]
+    causal_model: String,
+    /// Heads from `factmem train causal`, in place of the shipped ones
+    #[arg(long, value_name = "FILE")]
+    causal_weights: Option<PathBuf>,
     /// Leaves a part of a model out, to measure what it adds
     #[arg(long, value_enum, value_name = "PART", hide_short_help = true)]
     without: Option<Part>,
@@ -52,17 +59,27 @@ impl ModelOptions {
         let (searcher, relevance) =
             (Arc::new(Searcher::new(encoder.clone(), cores.clone())), Relevance::new(&self.reranker, encoder));
         let readers = Readers { answerer, searcher, relevance, cores, left_out: self.without };
+        let entailment = LazyCrossEncoder::new(&self.entailment, "--entailment", encoder);
+        let causal_model = match self.causal_model == self.entailment {
+            true => entailment.clone(),
+            false => LazyCrossEncoder::new(&self.causal_model, "--causal-model", encoder),
+        };
         Ok(Models {
+            cause_finder: CauseFinder::new(readers.clone(), causal_model, self.weights(CAUSAL_HEADS)?)?,
             reranker: Reranker::new(readers.clone(), self.weights(RERANK_HEADS)?)?,
-            verifier: Verifier::new(
-                readers.clone(),
-                Entailment::new(&self.entailment, encoder),
-                self.weights(VERIFY_HEADS)?,
-            )?,
+            verifier: Verifier::new(readers.clone(), Entailment::new(entailment), self.weights(VERIFY_HEADS)?)?,
             matcher: Matcher::new(readers.clone(), self.weights(MATCH_HEADS)?)?,
             answerer: readers.answerer,
             searcher: readers.searcher,
         })
+    }
+
+    /// Whether a task's shipped heads were trained on these models.
+    pub fn fit_shipped(&self, heads: HeadsFile) -> bool {
+        match heads.task == CAUSAL_HEADS.task {
+            true => self.causal_model == DEFAULT_ENTAILMENT,
+            false => self.encoder.model == DEFAULT_ENCODER,
+        }
     }
 
     /// The file that was given for a task's heads, if any.
@@ -72,6 +89,7 @@ impl ModelOptions {
             (RERANK_HEADS, &self.rerank_weights),
             (VERIFY_HEADS, &self.verify_weights),
             (MATCH_HEADS, &self.match_weights),
+            (CAUSAL_HEADS, &self.causal_weights),
         ];
         let file = given.into_iter().find(|(known, _)| known.task == heads.task).and_then(|(_, file)| file.as_ref());
         file.map(|file| fs::read(file).map_err(CliError::in_file(file))).transpose()

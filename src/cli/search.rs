@@ -63,7 +63,10 @@ impl Rerank {
         let request = RerankRequest {
             namespace: remote.namespace.clone(),
             query,
-            passages: if passages.is_empty() { read_lines(&file.unwrap_or("-".into()))? } else { passages },
+            passages: match passages.is_empty() {
+                true => read_lines(&file.unwrap_or("-".into()))?.into_iter().map(|(_, line)| line).collect(),
+                false => passages,
+            },
             top_n: top_n.unwrap_or_default(),
             without_knowledge,
         };

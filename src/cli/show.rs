@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use crate::api::{
-    AskResponse, Changes, Document, DocumentMatch, Entity, Evidence, Fact, Moment, Period, RankedPassage, Record, Span,
-    Verdict, VerifyResponse, WatchResponse, record::Kind,
+    AskResponse, CausalLink, Changes, Document, DocumentMatch, Entity, Evidence, Fact, Moment, Period, RankedPassage,
+    Record, Span, Verdict, VerifyResponse, WatchResponse, record::Kind,
 };
 
 /// Stored text, with nothing in it that a terminal would obey.
@@ -80,6 +80,26 @@ pub fn ranking(results: &[RankedPassage]) -> Vec<String> {
         lines.extend(facts.iter().map(|step| format!("    {}", fact(step))));
     }
     lines
+}
+
+/// `whole` is the text that they were found in.
+pub fn links(whole: &str, links: &[CausalLink]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (sentence, links) in &links.iter().chunk_by(|link| &link.sentence) {
+        lines.push(text(&held(whole, sentence.as_ref())));
+        lines.extend(links.map(|CausalLink { cause, effect, probability, .. }| {
+            let [cause, effect] = [cause, effect].map(|span| text(&held(whole, span.as_ref())));
+            format!("    {cause} -> {effect}  ({:.0}%)", 100.0 * probability)
+        }));
+    }
+    lines.extend(lines.is_empty().then(|| "no causes".into()));
+    lines
+}
+
+/// What a span's offsets hold, on one line.
+pub fn held(whole: &str, span: Option<&Span>) -> String {
+    let held = span.and_then(|span| whole.get(span.start as usize..span.end as usize));
+    held.unwrap_or_default().split_whitespace().join(" ")
 }
 
 fn titled(id: &str, title: &str) -> String {

@@ -14,10 +14,13 @@ use burn::{
 use tokenizers::{Tokenizer, TruncationParams};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{EncoderError, classifier::Classifier, config::TransformerConfig, download, transformer::Transformer};
+use super::{
+    EncoderError, classifier::Classifier, config::TransformerConfig, download, masked_model::WordHead,
+    transformer::Transformer,
+};
 
-/// From Hugging Face's names to those of [`Transformer`] and [`Classifier`], applied in order.
-const RENAMES: [(&str, &str); 14] = [
+/// From Hugging Face's names to those of [`Transformer`] and its heads, applied in order.
+const RENAMES: [(&str, &str); 17] = [
     (r"^(bert|roberta|deberta)\.", ""),
     (r"^embeddings\.(word|position|token_type)_embeddings", "${1}s"),
     (r"^embeddings\.LayerNorm", "norm"),
@@ -30,6 +33,9 @@ const RENAMES: [(&str, &str); 14] = [
     (r"attention\.output\.LayerNorm", "attention_norm"),
     (r"(intermediate|output)\.dense", "$1"),
     (r"output\.LayerNorm", "output_norm"),
+    (r"^cls\.predictions\.transform\.dense", "transform"),
+    (r"^cls\.predictions\.transform\.LayerNorm", "transform_norm"),
+    (r"^cls\.predictions\.bias", "word_bias"),
     (r"^(pooler|classifier)\.dense", "pooler"),
     (r"^classifier(\.out_proj)?", "labels"),
 ];
@@ -42,11 +48,10 @@ pub struct Checkpoint {
     flag: &'static str,
 }
 
-/// A checkpoint's configuration and weights, as read.
+/// A checkpoint's configuration as read, and its weights, which are read as they are needed.
 pub(super) struct Weights<'a> {
     checkpoint: &'a Checkpoint,
     config: TransformerConfig,
-    bytes: Vec<u8>,
 }
 
 impl Checkpoint {
@@ -80,7 +85,7 @@ impl Checkpoint {
         if !config.is_supported() {
             return Err(self.fault_in(&self.config)("of DeBERTa, only version 3 is supported"));
         }
-        Ok(Weights { checkpoint: self, config, bytes: fs::read(&self.weights).map_err(self.fault_in(&self.weights))? })
+        Ok(Weights { checkpoint: self, config })
     }
 
     /// With no `max_length` it cuts nothing, and reads the names of special tokens as plain text.
@@ -98,8 +103,9 @@ impl Checkpoint {
 }
 
 impl Weights<'_> {
-    pub fn fingerprint(&self) -> u64 {
-        xxh3_64(&self.bytes)
+    pub fn fingerprint(&self) -> Result<u64, EncoderError> {
+        let path = &self.checkpoint.weights;
+        Ok(xxh3_64(&fs::read(path).map_err(self.checkpoint.fault_in(path))?))
     }
 
     /// On the CPU.
@@ -117,8 +123,12 @@ impl Weights<'_> {
         self.fill(Classifier::new(&self.config))
     }
 
+    pub fn word_head(&self) -> Result<WordHead, EncoderError> {
+        self.fill(WordHead::new(&self.config))
+    }
+
     fn fill<M: Module>(&self, mut module: M) -> Result<M, EncoderError> {
-        let store = SafetensorsStore::from_bytes(Some(self.bytes.clone()))
+        let store = SafetensorsStore::from_file(&self.checkpoint.weights)
             .with_from_adapter(ChainAdapter::new(PyTorchToBurnAdapter, FloatCastAdapter::to(DType::F32)));
         let mut store = RENAMES.iter().fold(store, |store, &(from, to)| store.with_key_remapping(from, to));
         module.load_from(&mut store).map_err(self.checkpoint.fault_in(&self.checkpoint.weights))?;

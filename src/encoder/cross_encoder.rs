@@ -31,7 +31,7 @@ impl CrossEncoder {
         let weights = checkpoint.weights()?;
         let pairs = PairEncoder::new(weights.transformer()?, checkpoint.tokenizer(None)?, beside)?;
         tracing::info!("loaded {name}");
-        let identity = EncoderIdentity { name, fingerprint: weights.fingerprint() };
+        let identity = EncoderIdentity { name, fingerprint: weights.fingerprint()? };
         Ok(Self { classifier: weights.classifier()?, pairs, checkpoint, identity })
     }
 

@@ -68,6 +68,15 @@ impl Engine {
         }
     }
 
+    /// The multiplications in its linear layers.
+    pub fn work_per_token(&self) -> usize {
+        let config = match self {
+            Self::Fused(model) => model.config(),
+            Self::Cpu(model) | Self::Gpu(model, _) => model.config(),
+        };
+        config.num_hidden_layers * config.hidden_size * (4 * config.hidden_size + 2 * config.intermediate_size)
+    }
+
     /// Returns the batch's output, row by row. `between_layers` says how many other workers are idle.
     pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut() -> usize) -> Result<Vec<f32>, EncoderError> {
         match self {

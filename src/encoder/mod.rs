@@ -11,11 +11,13 @@ mod engine;
 mod error;
 mod first_layer;
 mod fused;
+mod masked_model;
 mod padding;
 mod pair_encoder;
 mod queue;
 mod tokens;
 mod transformer;
+mod word_table;
 
 use std::sync::Arc;
 
@@ -25,6 +27,7 @@ pub use cross_encoder::{CrossEncoder, LazyCrossEncoder};
 pub use engine::{DeviceChoice, Precision};
 pub use error::EncoderError;
 pub(crate) use first_layer::{Drift, FirstLayer};
+pub use masked_model::{Cloze, DEFAULT_MASKED_MODEL, MaskedModel};
 pub(crate) use padding::indices;
 pub use pair_encoder::{Pair, PairEncoder};
 pub(crate) use tokens::end_to_end;
@@ -84,7 +87,7 @@ impl Encoder {
     pub async fn load(options: &EncoderOptions) -> Result<Self, EncoderError> {
         let checkpoint = Checkpoint::fetch(&options.model, "--encoder").await?;
         let weights = checkpoint.weights()?;
-        let (transformer, fingerprint) = (weights.transformer()?, weights.fingerprint());
+        let (transformer, fingerprint) = (weights.transformer()?, weights.fingerprint()?);
         let config = transformer.config().clone();
         let tokenizer = checkpoint.tokenizer(Some(MOST_TOKENS.min(config.window())))?;
         let engine = Engine::new(transformer, options.device, options.precision)?;

@@ -1,4 +1,4 @@
-//! A transformer that reads two texts together.
+//! A transformer that reads two texts together, or one alone.
 
 use std::{ops::Range, sync::Arc};
 
@@ -12,6 +12,7 @@ use super::{
     queue::{Input, Model, Queue},
     tokens::{Output, Sequence, Tokens, sum, unit},
     transformer::Transformer,
+    word_table::WordTable,
 };
 
 pub struct PairEncoder {
@@ -21,8 +22,7 @@ pub struct PairEncoder {
     /// The special tokens before, between and after the two texts.
     template: [Vec<u32>; 3],
     unknown: Option<u32>,
-    /// The fused model's table, or else the only copy on the CPU.
-    words: Arc<[f32]>,
+    words: WordTable,
 }
 
 /// Two texts as one sequence, and where each stands in it.
@@ -31,12 +31,12 @@ pub type Pair = (Sequence, [Range<usize>; 2]);
 impl PairEncoder {
     /// It shares the queue and the device of the encoder that it is `beside`.
     pub(super) fn new(transformer: Transformer, tokenizer: Tokenizer, beside: &Encoder) -> Result<Self, EncoderError> {
-        let (config, words) = (transformer.config().clone(), transformer.words.weight.val());
-        let engine = Engine::new(transformer, beside.options.device, beside.options.precision)?;
+        let config = transformer.config().clone();
+        let engine = Engine::new(transformer.clone(), beside.options.device, beside.options.precision)?;
         Ok(Self {
             words: match &engine {
-                Engine::Fused(model) => model.words(),
-                _ => words.try_into_vec_as().map_err(EncoderError::failed)?.into(),
+                Engine::Fused(model) => model.words().clone(),
+                _ => WordTable::new(&transformer)?,
             },
             template: template(&tokenizer)?,
             unknown: ["[UNK]", "<unk>"].into_iter().find_map(|token| tokenizer.token_to_id(token)),
@@ -78,7 +78,7 @@ impl PairEncoder {
     /// The mean of some tokens' word embeddings, at unit length.
     pub fn mean_word(&self, ids: &[u32]) -> Vec<f32> {
         let width = self.width();
-        unit(sum(ids.iter().map(|&id| &self.words[id as usize * width..][..width]), width))
+        unit(sum(self.words.rows(ids.iter().map(|&id| id as usize)).chunks_exact(width), width))
     }
 
     /// The two must fit the [`Self::room`].
@@ -89,6 +89,13 @@ impl PairEncoder {
         let typed = if self.config.type_vocab_size > 1 { start } else { usize::MAX };
         let sequence = Sequence { tokens: Tokens { ids, spans: Vec::new() }, second: typed, additions: Vec::new() };
         (sequence, [before.len()..before.len() + first.len(), start..start + second.len()])
+    }
+
+    /// One text as a sequence, and where it stands in it.
+    pub fn single(&self, text: &[u32]) -> (Sequence, Range<usize>) {
+        let [before, _, after] = &self.template;
+        let tokens = Tokens { ids: [before, text, after].concat(), spans: Vec::new() };
+        (Sequence { tokens, second: usize::MAX, additions: Vec::new() }, before.len()..before.len() + text.len())
     }
 
     /// Each pair's states on their way into a layer, row by row.

@@ -23,13 +23,30 @@ const LANE_CAPACITY: usize = 1024;
 /// A request of more tokens than this is bulk work.
 const MOST_INTERACTIVE_TOKENS: usize = 1024;
 
-/// How soon work is wanted.
+/// A request of no more multiplications than this is quick: 190 tokens of the default encoder.
+const MOST_QUICK_WORK: usize = 2_000_000_000;
+
+/// How soon work is wanted. It passes the work of later lanes between two layers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Lane {
-    /// Somebody is waiting for it. It passes bulk work between two layers.
+    /// It takes a few milliseconds, as a question does.
+    Quick,
+    /// Somebody is waiting for it.
     Interactive,
     /// Throughput matters more than latency.
     Bulk,
+}
+
+impl Lane {
+    const ALL: [Self; 3] = [Self::Quick, Self::Interactive, Self::Bulk];
+
+    fn of(model: &Model, tokens: usize) -> Self {
+        match tokens {
+            _ if tokens * model.engine.work_per_token() <= MOST_QUICK_WORK => Self::Quick,
+            ..=MOST_INTERACTIVE_TOKENS => Self::Interactive,
+            _ => Self::Bulk,
+        }
+    }
 }
 
 type Outcome = Result<Vec<Encoded>, EncoderError>;
@@ -57,7 +74,7 @@ struct Job {
 
 #[derive(Default)]
 struct Waiting {
-    lanes: [VecDeque<Job>; 2],
+    lanes: [VecDeque<Job>; Lane::ALL.len()],
     idle: usize,
     closed: bool,
 }
@@ -70,7 +87,7 @@ struct Shared {
 
 pub(super) struct Queue {
     shared: Arc<Shared>,
-    room: [Arc<Semaphore>; 2],
+    room: [Arc<Semaphore>; Lane::ALL.len()],
     workers: usize,
 }
 
@@ -81,7 +98,7 @@ impl Queue {
             let shared = Arc::clone(&shared);
             thread::spawn(move || shared.work());
         }
-        let room = [(); 2].map(|()| Arc::new(Semaphore::new(LANE_CAPACITY)));
+        let room = Lane::ALL.map(|_| Arc::new(Semaphore::new(LANE_CAPACITY)));
         Self { shared, room, workers }
     }
 
@@ -94,7 +111,7 @@ impl Queue {
         keep: impl Fn(Encoded) -> T,
     ) -> Result<Vec<T>, EncoderError> {
         let mut remaining: usize = inputs.iter().map(Input::likely_tokens).sum();
-        let lane = if remaining <= MOST_INTERACTIVE_TOKENS { Lane::Interactive } else { Lane::Bulk };
+        let lane = Lane::of(model, remaining);
         let (mut kept, mut replies) = (Vec::with_capacity(inputs.len()), VecDeque::new());
         let mut inputs = inputs.into_iter().peekable();
         loop {
@@ -143,14 +160,12 @@ impl Shared {
                 return;
             }
             drop(waiting);
-            let serve_interactive = &mut || self.serve(Lane::Interactive, &mut || {});
-            serve_interactive();
-            self.serve(Lane::Bulk, serve_interactive);
+            Lane::ALL.into_iter().for_each(|lane| self.serve(lane));
         }
     }
 
     /// Runs one batch from a lane, if it holds any work that is still wanted.
-    fn serve(&self, lane: Lane, between_layers: &mut dyn FnMut()) {
+    fn serve(&self, lane: Lane) {
         let mut jobs = self.take(lane);
         let Some((model, output)) = jobs.first().map(|job| (Arc::clone(&job.model), job.output)) else { return };
         let counts: Vec<_> = jobs.iter().map(|job| job.inputs.len()).collect();
@@ -161,7 +176,7 @@ impl Shared {
             });
             let batch = Batch::new(sequences.collect::<Result<_, _>>()?, output);
             let states = model.engine.forward(&batch, &mut || {
-                between_layers();
+                Lane::ALL[..lane as usize].iter().for_each(|&sooner| self.serve(sooner));
                 self.waiting.lock().idle
             })?;
             Ok(batch.split(&states).into_iter())

@@ -49,6 +49,11 @@ impl Tokens {
         Ok(Self { ids: encoding.get_ids().to_vec(), spans })
     }
 
+    pub fn truncate(&mut self, count: usize) {
+        self.ids.truncate(count);
+        self.spans.truncate(count);
+    }
+
     /// The tokens that overlap these bytes.
     pub fn within(&self, bytes: &Range<usize>) -> Range<usize> {
         self.spans.partition_point(|span| span.end <= bytes.start)

@@ -48,9 +48,9 @@ pub fn read_text(path: &Path) -> Result<String, FormatError> {
 }
 
 /// The lines of a file that are not blank.
-pub fn read_lines(path: &Path) -> Result<Vec<String>, FormatError> {
+pub fn read_lines(path: &Path) -> Result<Vec<(Place, String)>, FormatError> {
     let (file, text) = Input::open(path, &ProgressBar::hidden())?.text();
-    filled_lines(file, text).map_ok(|(_, line)| line).collect()
+    filled_lines(file, text).collect()
 }
 
 pub(super) fn filled_lines(

@@ -11,14 +11,16 @@ mod prose;
 mod rdf;
 mod reader;
 mod table;
+mod thesaurus;
 mod writer;
 
 use std::path::Path;
 
 pub use error::{FormatError, Place};
 pub use input::{Input, read_lines, read_text};
-pub use json_lines::read_rows;
+pub use json_lines::{parse_row, read_rows};
 pub use reader::{ReadOptions, Reader};
+pub use thesaurus::{read_verbnet, read_wordnet};
 pub use writer::{Writer, writer};
 
 /// A kind of file.

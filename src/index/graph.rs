@@ -1,7 +1,7 @@
 //! A sealed HNSW graph. `hnsw_rs` builds it, and it is searched in flat arrays, which is several
 //! times faster and a tenth of the memory.
 
-use std::{cmp::Reverse, collections::BinaryHeap, slice};
+use std::{cmp::Reverse, collections::BinaryHeap, mem::replace, slice};
 
 use foldhash::HashMap;
 use hnsw_rs::prelude::{Distance, Hnsw};
@@ -22,10 +22,10 @@ pub(super) type Scored = (OrderedFloat<f32>, u32);
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Graph {
     /// The points of the upper layers. Scanning them all finds better ways in than a descent.
-    entries: Vec<u32>,
+    entries: Vec<u16>,
     /// Where each point's neighbours start, and last, where they all end.
     starts: Vec<u32>,
-    neighbours: Vec<u32>,
+    neighbours: Vec<u16>,
     /// `(point, a later position with an equal vector)`, sorted.
     twins: Vec<(u32, u32)>,
 }
@@ -40,8 +40,12 @@ impl Distance<&Vector> for CosineDistance {
 }
 
 impl Graph {
+    /// So many can be told apart in two bytes.
+    pub const MOST_POINTS: usize = 1 << 16;
+
     /// Builds on the calling thread, and gives up with `None` once `keep_going` says so.
     pub fn build(vectors: &[Vector], keep_going: impl Fn() -> bool) -> Option<Self> {
+        assert!(vectors.len() <= Self::MOST_POINTS, "a segment fits a graph");
         let hnsw = Hnsw::new(CONNECTIONS, vectors.len(), MOST_LAYERS, BUILD_BREADTH, CosineDistance);
         let mut first_with: HashMap<&[u8], u32> = HashMap::default();
         let mut twins = Vec::new();
@@ -60,11 +64,11 @@ impl Graph {
         for point in hnsw.get_point_indexation() {
             let position = point.get_origin_id();
             if point.get_point_id().0 >= 2 {
-                entries.push(position as u32);
+                entries.push(position as u16);
             }
-            links[position] = point.get_neighborhood_id().iter().flatten().map(|next| next.d_id as u32).collect();
+            links[position] = point.get_neighborhood_id().iter().flatten().map(|next| next.d_id as u16).collect();
         }
-        let ends = links.iter().scan(0, |end, links: &Vec<u32>| {
+        let ends = links.iter().scan(0, |end, links: &Vec<u16>| {
             *end += links.len() as u32;
             Some(*end)
         });
@@ -84,10 +88,12 @@ impl Graph {
         let mut frontier: BinaryHeap<Scored> = BinaryHeap::new();
         let mut best: BinaryHeap<Reverse<Scored>> = BinaryHeap::new();
         let mut fresh = Vec::new();
-        let mut next: &[u32] = &self.entries;
+        let mut next: &[u16] = &self.entries;
         loop {
             fresh.clear();
-            fresh.extend(next.iter().filter(|&&point| !std::mem::replace(&mut seen[point as usize], true)));
+            fresh.extend(
+                next.iter().map(|&point| u32::from(point)).filter(|&point| !replace(&mut seen[point as usize], true)),
+            );
             fresh.iter().for_each(|&point: &u32| vectors[point as usize].prefetch());
             let floor = |best: &BinaryHeap<Reverse<Scored>>| {
                 best.peek().filter(|_| best.len() >= breadth).map(|worst| worst.0.0)
@@ -111,7 +117,7 @@ impl Graph {
         }
     }
 
-    fn neighbours_of(&self, point: u32) -> &[u32] {
+    fn neighbours_of(&self, point: u32) -> &[u16] {
         &self.neighbours[self.starts[point as usize] as usize..self.starts[point as usize + 1] as usize]
     }
 

@@ -17,7 +17,7 @@ pub use keyword_segment::SegmentFiles;
 pub use names::NameIndex;
 pub use small_set::SmallSet;
 pub use vector::{Vector, VectorSum};
-pub use vector_index::VectorIndex;
+pub use vector_index::{Reach, VectorIndex};
 
 /// A persistent hash map with a fast hasher.
 pub type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;

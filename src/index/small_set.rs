@@ -1,11 +1,12 @@
 //! An ordered set that is cheap to clone at any size.
 
+use std::sync::Arc;
+
 use imbl::OrdSet;
 use itertools::Either;
-use smallvec::SmallVec;
 
 /// Above this, copying the members costs more than sharing a tree.
-const MOST_INLINE: usize = 64;
+const MOST_LISTED: usize = 64;
 
 /// Most sets in a memory have one member, and a few have a hundred thousand.
 #[derive(Debug, Clone)]
@@ -13,45 +14,46 @@ pub struct SmallSet<T: Ord + Copy>(Members<T>);
 
 #[derive(Debug, Clone)]
 enum Members<T: Ord + Copy> {
-    Few(SmallVec<[T; 2]>),
-    Many(OrdSet<T>),
+    Single(Option<T>),
+    Few(Arc<Vec<T>>),
+    Many(Arc<OrdSet<T>>),
 }
 
 impl<T: Ord + Copy> Default for SmallSet<T> {
     fn default() -> Self {
-        Self(Members::Few(SmallVec::new()))
+        Self(Members::Single(None))
     }
 }
 
 impl<T: Ord + Copy> SmallSet<T> {
     /// Makes `member` present or absent.
     pub fn set(&mut self, member: T, present: bool) {
+        if self.contains(member) == present {
+            return;
+        }
         match &mut self.0 {
-            Members::Few(few) => match (few.binary_search(&member), present) {
-                (Err(_), true) if few.len() == MOST_INLINE => {
-                    self.0 = Members::Many(few.iter().copied().chain([member]).collect());
+            Members::Single(Some(own)) if present => {
+                self.0 = Members::Few(vec![member.min(*own), member.max(*own)].into())
+            }
+            Members::Single(single) => *single = present.then_some(member),
+            Members::Few(few) => match few.binary_search(&member) {
+                Err(_) if few.len() == MOST_LISTED => {
+                    self.0 = Members::Many(Arc::new(few.iter().copied().chain([member]).collect()))
                 }
-                (Err(at), true) => few.insert(at, member),
-                (Ok(at), false) => drop(few.remove(at)),
-                _ => {}
+                Err(at) => Arc::make_mut(few).insert(at, member),
+                Ok(at) => drop(Arc::make_mut(few).remove(at)),
             },
-            Members::Many(many) if present => drop(many.insert(member)),
-            Members::Many(many) => drop(many.remove(&member)),
+            Members::Many(many) if present => drop(Arc::make_mut(many).insert(member)),
+            Members::Many(many) => drop(Arc::make_mut(many).remove(&member)),
         }
     }
 
     pub fn contains(&self, member: T) -> bool {
-        match &self.0 {
-            Members::Few(few) => few.binary_search(&member).is_ok(),
-            Members::Many(many) => many.contains(&member),
-        }
+        self.members().either(|few| few.binary_search(&member).is_ok(), |many| many.contains(&member))
     }
 
     pub fn len(&self) -> usize {
-        match &self.0 {
-            Members::Few(few) => few.len(),
-            Members::Many(many) => many.len(),
-        }
+        self.members().either(<[T]>::len, OrdSet::len)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -60,9 +62,14 @@ impl<T: Ord + Copy> SmallSet<T> {
 
     /// In ascending order.
     pub fn iter(&self) -> impl Iterator<Item = T> + use<'_, T> {
+        self.members().map_either(<[T]>::iter, OrdSet::iter).copied()
+    }
+
+    fn members(&self) -> Either<&[T], &OrdSet<T>> {
         match &self.0 {
-            Members::Few(few) => Either::Left(few.iter().copied()),
-            Members::Many(many) => Either::Right(many.iter().copied()),
+            Members::Single(single) => Either::Left(single.as_slice()),
+            Members::Few(few) => Either::Left(few),
+            Members::Many(many) => Either::Right(many),
         }
     }
 }

@@ -1,6 +1,12 @@
 //! Nearest-neighbour search: sealed graphs over the older points, and an exact scan of the rest.
 
-use std::{cmp::Reverse, ops::Range, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::BinaryHeap,
+    iter::{from_fn, zip},
+    ops::Range,
+    sync::Arc,
+};
 
 use arc_swap::ArcSwap;
 use itertools::Itertools;
@@ -10,10 +16,22 @@ use xxhash_rust::xxh3::Xxh3;
 use super::{Graph, Vector, runs};
 
 /// The sizes of segments, largest first. Four of one size give way to one of the next.
-const SEGMENT_SIZES: [usize; 3] = [65_536, 16_384, 4_096];
+const SEGMENT_SIZES: [usize; 3] = [Graph::MOST_POINTS, 16_384, 4_096];
 
-/// HNSW's `ef`: how many near points a search of one graph keeps.
-const SEARCH_BREADTH: usize = 256;
+/// How widely a search looks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// HNSW's `ef`: how many near points a search keeps if there is one graph. With more, each has a part of it.
+    Breadth(usize),
+    /// It scans every point, and uses no graph.
+    Exhaustive,
+}
+
+impl Default for Reach {
+    fn default() -> Self {
+        Self::Breadth(256)
+    }
+}
 
 /// Points are only ever appended: a search is told which of them still count.
 #[derive(Clone)]
@@ -32,6 +50,26 @@ struct Segment<K> {
     digest: u128,
 }
 
+impl<K: Copy> Segment<K> {
+    /// Its `count` nearest live points.
+    fn search(
+        &self,
+        query: &Vector,
+        count: usize,
+        breadth: usize,
+        is_live: impl Fn(K, &Vector) -> bool,
+    ) -> Vec<(Reverse<OrderedFloat<f32>>, K)> {
+        let is_live = |at: u32| is_live(self.keys[at as usize], &self.vectors[at as usize]);
+        let nearest = |accept: &dyn Fn(u32) -> bool| {
+            let near = self.graph.search(&self.vectors, query, breadth, accept).into_iter().sorted_unstable().rev();
+            let live = near.take(count.max(breadth / 2)).filter(|&(_, at)| is_live(at)).take(count);
+            live.map(|(score, at)| (Reverse(score), self.keys[at as usize])).collect_vec()
+        };
+        // Asking of every point on the way doubles the time, and is needed only where many are dead.
+        Some(nearest(&|_| true)).filter(|live| live.len() == count).unwrap_or_else(|| nearest(&is_live))
+    }
+}
+
 impl<K: Copy> Default for VectorIndex<K> {
     fn default() -> Self {
         Self { points: imbl::Vector::new(), segments: Arc::default() }
@@ -44,29 +82,27 @@ impl<K: Copy + Ord> VectorIndex<K> {
     }
 
     /// The `count` keys nearest to `query`, best first, among the points that `is_live` allows.
-    pub fn search(
-        &self,
-        query: &Vector,
-        count: usize,
-        exhaustive: bool,
-        is_live: impl Fn(K, &Vector) -> bool,
-    ) -> Vec<K> {
+    pub fn search(&self, query: &Vector, count: usize, reach: Reach, is_live: impl Fn(K, &Vector) -> bool) -> Vec<K> {
         let segments = self.segments.load();
-        let segments = if exhaustive { &[] } else { segments.as_slice() };
-        let mut found = Vec::new();
-        for Segment { keys, vectors, graph, .. } in segments.iter().map(Arc::as_ref) {
-            let accept = |at: u32| is_live(keys[at as usize], &vectors[at as usize]);
-            let near = graph.search(vectors, query, SEARCH_BREADTH.max(2 * count), accept);
-            found.extend(near.into_iter().map(|(score, at)| (Reverse(score), keys[at as usize])));
-        }
+        let (segments, breadth) = match reach {
+            Reach::Breadth(breadth) => (segments.as_slice(), breadth),
+            Reach::Exhaustive => (&[][..], 0),
+        };
         let sealed = segments.last().map_or(0, |segment| segment.range.end);
+        let mut found = Vec::new();
+        for segment in segments {
+            // A segment holds only its share of the nearest, but they are no easier to reach.
+            let share = (segment.range.len() as f32 / sealed as f32).sqrt();
+            found.extend(segment.search(query, count, count.max((share * breadth as f32) as usize), &is_live));
+        }
         let fresh = self.points_in(sealed..self.points.len());
-        let mut fresh =
-            fresh.map(|(key, vector)| (Reverse(OrderedFloat(query.cosine(vector))), *key, vector)).collect_vec();
+        let mut fresh: BinaryHeap<_> = zip(fresh, sealed..)
+            .map(|((key, vector), at)| (OrderedFloat(query.cosine(vector)), Reverse(*key), at))
+            .collect();
         // Liveness costs more than a cosine, so it is asked only of the nearest.
-        fresh.sort_unstable_by_key(|&(score, key, _)| (score, key));
-        let live = fresh.into_iter().filter(|&(_, key, vector)| is_live(key, vector));
-        found.extend(live.map(|(score, key, _)| (score, key)).dedup().take(count));
+        let live = from_fn(|| fresh.pop())
+            .filter_map(|(score, Reverse(key), at)| is_live(key, &self.points[at].1).then_some((Reverse(score), key)));
+        found.extend(live.dedup().take(count));
         found.into_iter().sorted_unstable().dedup().take(count).map(|(_, key)| key).collect()
     }
 

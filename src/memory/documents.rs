@@ -5,7 +5,7 @@ use std::{ops::Bound, sync::Arc};
 use imbl::OrdMap;
 
 use crate::{
-    index::{KeywordIndex, Vector, VectorIndex},
+    index::{KeywordIndex, Reach, Vector, VectorIndex},
     store::{Document, Metadata},
 };
 
@@ -45,7 +45,7 @@ impl Documents {
 
     /// The points of the `count` nearest documents that have this metadata, best first.
     pub fn nearest(&self, query: &Vector, count: usize, wanted: &Metadata) -> Vec<u32> {
-        self.vectors.search(query, count, false, |point, _| self.at(point, wanted).is_some())
+        self.vectors.search(query, count, Reach::default(), |point, _| self.at(point, wanted).is_some())
     }
 
     pub fn keywords(&self) -> &KeywordIndex<Document> {

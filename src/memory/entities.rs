@@ -10,7 +10,7 @@ use super::{
     snapshot::{nearest_names, set_slot, the_only},
 };
 use crate::{
-    index::{Map, NameIndex, Vector, VectorIndex},
+    index::{Map, NameIndex, Reach, Vector, VectorIndex},
     store::{Entity, EntityId, Labels},
     text::{fold, words},
 };
@@ -88,9 +88,9 @@ impl Entities {
     }
 
     /// The `count` entities whose vectors are nearest, best first.
-    pub fn nearest(&self, query: &Vector, count: usize, exhaustive: bool) -> Vec<EntityId> {
+    pub fn nearest(&self, query: &Vector, count: usize, reach: Reach) -> Vec<EntityId> {
         let is_live = |id, vector: &Vector| self.get(id).is_some_and(|entity| entity.vector == *vector);
-        self.vectors.search(query, count, exhaustive, is_live)
+        self.vectors.search(query, count, reach, is_live)
     }
 
     pub fn vectors(&self) -> &VectorIndex<EntityId> {

@@ -1,7 +1,5 @@
 //! What an entity and its facts, or a document, have been, read from the journal.
 
-use std::iter::zip;
-
 use foldhash::HashMap;
 use itertools::Itertools;
 
@@ -56,8 +54,8 @@ impl Snapshot {
     fn periods(&self, topic: impl Fn(&Change) -> Option<Topic>) -> Vec<Period<'_>> {
         let (mut periods, mut open) = (Vec::<Period>::new(), HashMap::<Topic, usize>::default());
         for entry in self.journal.entries() {
-            for (state, replaced) in zip(&entry.commit.changes, &entry.replaced) {
-                let Some(topic) = topic(state).filter(|_| state.is_visible_after(replaced)) else { continue };
+            for (state, replaced) in entry.steps() {
+                let Some(topic) = topic(state).filter(|_| state.is_visible_after(&replaced)) else { continue };
                 if let Some(last) = open.remove(&topic) {
                     periods[last].ended = Some(&entry.commit);
                 }

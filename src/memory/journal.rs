@@ -1,6 +1,6 @@
 //! The commits that made a snapshot, each with what undoes it.
 
-use std::sync::Arc;
+use std::{iter::zip, sync::Arc};
 
 use super::{MemoryError, Snapshot};
 use crate::{
@@ -21,16 +21,22 @@ pub struct Journal {
 /// A commit as it was applied.
 pub struct Entry {
     pub commit: Commit,
-    /// For each of its changes, the state that it replaced.
-    pub replaced: Vec<Change>,
+    /// For each of its changes, the state that it replaced. Most replace nothing.
+    pub(super) replaced: Vec<Option<Box<Change>>>,
     /// The state before a large commit, which is quicker to keep than to undo. It has no journal.
     pub(super) checkpoint: Option<Snapshot>,
 }
 
 impl Entry {
+    /// Each change, with the one that undoes it.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = (&Change, Change)> + Clone {
+        zip(&self.commit.changes, &self.replaced)
+            .map(|(change, replaced)| (change, replaced.as_deref().map_or_else(|| change.removal(), Change::clone)))
+    }
+
     /// The changes that take the commit back, in order.
-    pub(super) fn undoing(&self) -> impl Iterator<Item = &Change> {
-        self.replaced.iter().rev()
+    pub(super) fn undoing(&self) -> impl Iterator<Item = Change> {
+        self.steps().rev().map(|(_, undo)| undo)
     }
 }
 
@@ -71,13 +77,13 @@ impl Journal {
         if matches!(entry.commit.kind, CommitKind::Compacted | CommitKind::Drop) {
             self.oldest = entry.commit.revision;
         }
-        for step in entry.commit.changes.iter().zip(&entry.replaced) {
+        for step in entry.steps() {
             match step {
                 (Change::Entity(id, None), Change::Entity(_, Some(last))) => {
-                    drop(self.deleted_entities.insert(*id, Arc::clone(last)))
+                    drop(self.deleted_entities.insert(*id, last))
                 }
                 (Change::Relation(id, None), Change::Relation(_, Some(last))) => {
-                    drop(self.deleted_relations.insert(*id, Arc::clone(last)))
+                    drop(self.deleted_relations.insert(*id, last))
                 }
                 _ => {}
             }

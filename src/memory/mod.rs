@@ -143,19 +143,17 @@ impl Memory {
         plan: impl Fn(&mut Draft) -> Result<(), MemoryError> + Send + Sync + 'static,
     ) -> Result<Written, MemoryError> {
         let plan: Plan = Arc::new(plan);
-        let mut proposal = self.propose(namespace, Arc::clone(&plan)).await?;
-        let mut embeddings = Embeddings::default();
-        loop {
-            embeddings.extend(&self.encoder, proposal.unembedded()).await?;
-            let (namespace, plan) = (namespace.into(), Arc::clone(&plan));
-            let write =
-                blocking(move || Ok(Write { namespace, plan, prepared: proposal.prepare(&embeddings), embeddings }))
-                    .await?;
-            match self.writer.write(write).await? {
-                Outcome::Written(written) => return Ok(written),
-                Outcome::NeedsVectors(redrafted, known) => (proposal, embeddings) = (redrafted, known),
-            }
-        }
+        let proposal = self.propose(namespace, Arc::clone(&plan)).await?;
+        self.commit(namespace, plan, Some(proposal)).await
+    }
+
+    /// As [`Self::write`], for a plan that takes microseconds. The writer drafts it, as it must anyway when writes meet.
+    pub async fn write_briefly(
+        &self,
+        namespace: &str,
+        plan: impl Fn(&mut Draft) -> Result<(), MemoryError> + Send + Sync + 'static,
+    ) -> Result<Written, MemoryError> {
+        self.commit(namespace, Arc::new(plan), None).await
     }
 
     /// What [`Self::write`] would do, with the revision that it would build on.
@@ -196,6 +194,31 @@ impl Memory {
     /// The bytes of a backup. Reading them blocks.
     pub fn backup(&self) -> Result<impl Iterator<Item = Result<Vec<u8>, StoreError>>, StoreError> {
         store::backup(&self.shared.log, &self.shared.graphs)
+    }
+
+    async fn commit(
+        &self,
+        namespace: &str,
+        plan: Plan,
+        mut proposal: Option<Proposal>,
+    ) -> Result<Written, MemoryError> {
+        let mut embeddings = Embeddings::default();
+        loop {
+            let mut prepared = None;
+            if let Some(proposal) = proposal {
+                embeddings.extend(&self.encoder, proposal.unembedded()).await?;
+                (prepared, embeddings) =
+                    blocking(move || Ok((Some(proposal.prepare(&embeddings)), embeddings))).await?;
+            }
+            match self
+                .writer
+                .write(Write { namespace: namespace.into(), plan: Arc::clone(&plan), prepared, embeddings })
+                .await?
+            {
+                Outcome::Written(written) => return Ok(written),
+                Outcome::NeedsVectors(drafted, known) => (proposal, embeddings) = (Some(drafted), known),
+            }
+        }
     }
 
     async fn propose(&self, namespace: &str, plan: Plan) -> Result<Proposal, MemoryError> {

@@ -53,6 +53,10 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub fn puts_fact(&self) -> bool {
+        matches!(self, Self::Put(Record::Fact(_)))
+    }
+
     pub(super) fn deleted_document(&self) -> Option<&str> {
         if let Self::DeleteDocument(id) = self { Some(id) } else { None }
     }

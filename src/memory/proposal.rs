@@ -9,7 +9,7 @@ use super::{Draft, MemoryError, Plan, Snapshot};
 use crate::{
     encoder::{Encoder, EncoderError},
     index::Vector,
-    store::{Change, Commit, CommitKind, Document, Entity, EntityId, Relation, RelationId},
+    store::{Change, Commit, CommitKind, Document, Entity, EntityId, Relation, RelationId, share_provenance},
 };
 
 /// What a write did, on balance. The first four count facts and documents.
@@ -68,7 +68,7 @@ impl Proposal {
                 Change::Entity(id, _) => entities.push(id),
                 Change::Relation(id, _) => relations.push(id),
                 Change::Fact(fact, before) => facts.push((fact, before)),
-                Change::Claim(key, _) => claims.push(key),
+                Change::Claim(key, _) => claims.push(*key),
                 Change::Document(id, _) => documents.push(id),
             }
         }
@@ -103,7 +103,7 @@ impl Proposal {
             .dedup()
             .filter(|key| state.claims.get(key) != proposal.base.claims.get(key))
         {
-            proposal.changes.push(Change::Claim(key.clone(), state.claims.get(&key).cloned()));
+            proposal.changes.push(Change::Claim(key.clone().into(), state.claims.get(&key).cloned()));
         }
         let asserted_documents: HashSet<_> = asserted_documents.into_iter().collect();
         for id in documents.into_iter().sorted_unstable().dedup() {
@@ -152,6 +152,7 @@ impl Proposal {
                 _ => {}
             }
         }
+        share_provenance(&mut changes);
         let base_version = next.version();
         if !changes.is_empty() {
             let commit = Commit::new(next.revision() + 1, kind, changes);

@@ -39,7 +39,7 @@ impl Snapshot {
         let start = later.clone().find_map(|entry| entry.checkpoint.as_ref()).unwrap_or(self);
         let mut past = Self { journal: self.journal.up_to(revision), ..start.clone() };
         for entry in later.take_while(|entry| entry.checkpoint.is_none()).collect_vec().into_iter().rev() {
-            entry.undoing().for_each(|undo| drop(past.change(undo.clone())));
+            entry.undoing().for_each(|undo| drop(past.change(undo)));
         }
         Ok(past)
     }
@@ -74,7 +74,8 @@ impl Snapshot {
     pub(super) fn apply(&mut self, commit: Commit) {
         let checkpoint =
             (commit.changes.len() >= LARGE_COMMIT).then(|| Self { journal: Journal::default(), ..self.clone() });
-        let replaced = commit.changes.iter().map(|change| self.change(change.clone())).collect();
+        let undos = commit.changes.iter().map(|change| self.change(change.clone()));
+        let replaced = undos.map(|undo| (!undo.is_removal()).then(|| undo.into())).collect();
         self.journal.push(Entry { commit, replaced, checkpoint });
     }
 
@@ -113,8 +114,8 @@ impl Snapshot {
             Change::Relation(id, relation) => Change::Relation(id, self.relations.set(id, relation)),
             Change::Fact(fact, provenance) => Change::Fact(fact, self.facts.set(fact, provenance)),
             Change::Document(id, document) => Change::Document(id.clone(), self.documents.set(id, document)),
-            Change::Claim(key, Some(claim)) => Change::Claim(key.clone(), self.claims.insert(key, claim)),
-            Change::Claim(key, None) => Change::Claim(key.clone(), self.claims.remove(&key)),
+            Change::Claim(key, Some(claim)) => Change::Claim(key.clone(), self.claims.insert(*key, claim)),
+            Change::Claim(key, None) => Change::Claim(key.clone(), self.claims.remove(&*key)),
         }
     }
 }

@@ -15,18 +15,22 @@ use super::{
     indexer::Indexer,
     proposal::{Embeddings, Prepared, Proposal},
 };
-use crate::{index::Map, store::Commit};
+use crate::{
+    index::Map,
+    store::{Change, Commit},
+};
 
 pub(super) struct Write {
     pub namespace: String,
     pub plan: Plan,
-    pub prepared: Prepared,
+    /// `None` if the writer is to draft it.
+    pub prepared: Option<Prepared>,
     pub embeddings: Embeddings,
 }
 
 pub(super) enum Outcome {
     Written(Written),
-    /// Another write got in first, and after it this one has more texts to embed.
+    /// As the writer drafted it, it has more texts to embed.
     NeedsVectors(Proposal, Embeddings),
 }
 
@@ -49,11 +53,13 @@ impl Writer {
             while let Ok(first) = queue.recv() {
                 // Whatever arrived during the last flush shares the next one.
                 let (writes, rewrites): (Vec<_>, Vec<_>) = once(first).chain(queue.try_iter()).partition_map(|job| job);
-                commit_group(&shared, writes);
+                let needs_indexing = commit_group(&shared, writes) || !rewrites.is_empty();
                 for (namespace, commits, reply) in rewrites {
                     reply.send(guarded(|| rewrite(&shared, namespace, commits))).ok();
                 }
-                indexer.wake();
+                if needs_indexing {
+                    indexer.wake();
+                }
             }
         });
         Self { running: Some((jobs, thread)) }
@@ -102,7 +108,8 @@ fn rewrite(shared: &Shared, namespace: String, commits: Rewrite) -> Result<Arc<S
     Ok(next)
 }
 
-fn commit_group(shared: &Shared, writes: Vec<(Write, Reply<Outcome>)>) {
+/// Returns whether the indexes have new points.
+fn commit_group(shared: &Shared, writes: Vec<(Write, Reply<Outcome>)>) -> bool {
     let mut group = Group { snapshots: Map::clone(&shared.namespaces.load()), entries: Vec::new() };
     let outcomes = writes.into_iter().map(|(write, reply)| (reply, guarded(|| group.admit(write)))).collect_vec();
     let mut durable = Ok(());
@@ -116,6 +123,8 @@ fn commit_group(shared: &Shared, writes: Vec<(Write, Reply<Outcome>)>) {
         // The caller may have gone meanwhile.
         reply.send(durable.clone().map_err(MemoryError::from).and(outcome)).ok();
     }
+    let mut changes = group.entries.iter().flat_map(|(_, entry)| &entry.commit.changes);
+    changes.any(|change| matches!(change, Change::Entity(..) | Change::Document(..)))
 }
 
 /// Writes that will share a flush. Each builds on those before it.
@@ -125,16 +134,16 @@ struct Group {
 }
 
 impl Group {
-    fn admit(&mut self, Write { namespace, plan, mut prepared, embeddings }: Write) -> Result<Outcome, MemoryError> {
+    fn admit(&mut self, Write { namespace, plan, prepared, embeddings }: Write) -> Result<Outcome, MemoryError> {
         let present = self.snapshots.get(&namespace).cloned().unwrap_or_default();
-        if present.version() != prepared.base_version {
-            let proposal = Proposal::draft(Arc::clone(&present), &plan)?;
-            if !proposal.is_covered_by(&embeddings) {
-                return Ok(Outcome::NeedsVectors(proposal, embeddings));
-            }
-            prepared = proposal.prepare(&embeddings);
-        }
-        let Prepared { next, tally, .. } = prepared;
+        let Prepared { next, tally, .. } = match prepared.filter(|prepared| prepared.base_version == present.version())
+        {
+            Some(prepared) => prepared,
+            None => match Proposal::draft(Arc::clone(&present), &plan)? {
+                proposal if proposal.is_covered_by(&embeddings) => proposal.prepare(&embeddings),
+                proposal => return Ok(Outcome::NeedsVectors(proposal, embeddings)),
+            },
+        };
         if let Some(entry) = next.journal.after(present.revision())?.next() {
             self.entries.push((namespace.clone(), Arc::clone(entry)));
             self.snapshots.insert(namespace, Arc::clone(&next));

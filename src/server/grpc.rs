@@ -111,6 +111,10 @@ impl query_service_server::QueryService for service::QueryService {
         Ok(self.match_claim(request.into_inner()).await?.into())
     }
 
+    async fn find_causes(&self, request: Request<FindCausesRequest>) -> Reply<FindCausesResponse> {
+        Ok(self.find_causes(request.into_inner()).await?.into())
+    }
+
     async fn embed(&self, request: Request<EmbedRequest>) -> Reply<EmbedResponse> {
         Ok(self.embed(request.into_inner()).await?.into())
     }

@@ -15,7 +15,7 @@ use crate::{
         memory_service_server::{self, MemoryServiceServer},
         query_service_server::{self, QueryServiceServer},
     },
-    service::{MemoryService, QueryService},
+    service::{MOST_CALLS, MemoryService, QueryService},
 };
 
 /// How long calls that are under way may take to finish once the server is told to stop.
@@ -49,6 +49,8 @@ pub async fn serve(
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let router = Server::builder()
+        // With the default of 200, an overload would queue unseen in the client.
+        .max_concurrent_streams(MOST_CALLS)
         .add_service(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)

@@ -41,7 +41,7 @@ fn code(error: &ServiceError) -> Code {
         ServiceError::Invalid(_) => Code::InvalidArgument,
         ServiceError::Item { cause, .. } => code(cause),
         ServiceError::CutOff(_) => Code::Aborted,
-        ServiceError::FellBehind { .. } => Code::ResourceExhausted,
+        ServiceError::FellBehind { .. } | ServiceError::Overloaded { .. } => Code::ResourceExhausted,
         ServiceError::Closing => Code::Unavailable,
         ServiceError::Memory(MemoryError::NoSuchNamespace(_)) => Code::NotFound,
         ServiceError::Refused(refusal)
@@ -68,6 +68,7 @@ fn code(error: &ServiceError) -> Code {
         },
         ServiceError::Task(
             TaskError::OtherEncoder { .. }
+            | TaskError::OtherCausalModel { .. }
             | TaskError::NotAReranker { .. }
             | TaskError::NotEntailment { .. }
             | TaskError::Encoder(EncoderError::Checkpoint { .. }),
@@ -77,6 +78,7 @@ fn code(error: &ServiceError) -> Code {
             | TaskError::QueryTooLong { .. }
             | TaskError::UnreadableQuery { .. }
             | TaskError::Weights { .. }
+            | TaskError::NoSuchGroup(_)
             | TaskError::NoExamples(_),
         ) => Code::InvalidArgument,
         ServiceError::Task(TaskError::Encoder(EncoderError::Download { .. })) => Code::Unavailable,

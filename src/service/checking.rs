@@ -9,6 +9,7 @@ use crate::{
 
 impl QueryService {
     pub async fn verify(&self, request: VerifyRequest) -> Result<VerifyResponse, ServiceError> {
+        let _pass = self.gates.verify.enter()?;
         let (claim, passages) = (requests::required("claim", request.claim)?, requests::passages(request.passages)?);
         let wanted = requests::metadata(request.metadata)?;
         let memory = self.memory.snapshot(&request.namespace, None).await?;
@@ -27,6 +28,7 @@ impl QueryService {
     }
 
     pub async fn match_claim(&self, request: MatchClaimRequest) -> Result<MatchClaimResponse, ServiceError> {
+        let _pass = self.gates.match_claim.enter()?;
         let (claim, limit) = (requests::required("claim", request.claim)?, requests::limit(request.limit)?);
         let wanted = requests::metadata(request.metadata)?;
         let memory = self.memory.snapshot(&request.namespace, None).await?;

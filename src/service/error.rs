@@ -26,6 +26,10 @@ pub enum ServiceError {
     CutOff(String),
     #[error("the reader fell too far behind. Watch again with after_revision {resume_after}")]
     FellBehind { resume_after: u64 },
+    #[error(
+        "the server is overloaded: {calls} calls like this one are under way. Try again after a pause, or send fewer at once"
+    )]
+    Overloaded { calls: u32 },
     #[error("the server is stopping. Watch again with the last whole revision that you got as after_revision")]
     Closing,
 }

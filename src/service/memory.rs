@@ -6,18 +6,22 @@ use itertools::Itertools;
 use tokio::sync::{mpsc, watch};
 use tokio_stream::{Stream, wrappers::ReceiverStream};
 
-use super::{ServiceError, replies, requests};
+use super::{ServiceError, admission::Gate, replies, requests};
 use crate::{
     api::*,
     encoder::Encoder,
-    memory::{Memory, Snapshot},
+    memory::{self, Draft, Memory, Snapshot},
     store::{EntityId, RelationId, Triple},
 };
+
+/// A write that only puts so few facts cannot hold up the writer.
+const MOST_BRIEF_FACTS: usize = 8;
 
 /// The memory of one data folder. Clones share it.
 #[derive(Clone)]
 pub struct MemoryService {
     pub(super) memory: Arc<Memory>,
+    writes: Arc<Gate>,
     /// Set once the server is stopping.
     pub(super) closing: watch::Sender<bool>,
 }
@@ -25,7 +29,11 @@ pub struct MemoryService {
 impl MemoryService {
     /// Opens or creates a data folder, and holds it against other processes.
     pub fn open(folder: &Path, encoder: Encoder) -> Result<Self, ServiceError> {
-        Ok(Self { memory: Arc::new(Memory::open(folder, encoder)?), closing: watch::Sender::new(false) })
+        Ok(Self {
+            memory: Arc::new(Memory::open(folder, encoder)?),
+            writes: Arc::default(),
+            closing: watch::Sender::new(false),
+        })
     }
 
     /// A namespace as it is now, or as it was at a revision.
@@ -34,13 +42,19 @@ impl MemoryService {
     }
 
     pub async fn write(&self, request: WriteRequest) -> Result<WriteResponse, ServiceError> {
+        let _pass = self.writes.enter()?;
         let namespace = requests::namespace(&request.namespace)?;
         let operations = requests::each("operations", 0, request.operations, requests::operation)?;
-        let writing = self.memory.write(namespace, move |draft| {
+        let is_brief = operations.len() <= MOST_BRIEF_FACTS && operations.iter().all(memory::Operation::puts_fact);
+        let plan = move |draft: &mut Draft| {
             draft.expect_revision(request.expected_revision)?;
             draft.write(&operations)
-        });
-        let written = writing.await.map_err(ServiceError::in_list("operations"))?;
+        };
+        let written = match is_brief {
+            true => self.memory.write_briefly(namespace, plan).await,
+            false => self.memory.write(namespace, plan).await,
+        };
+        let written = written.map_err(ServiceError::in_list("operations"))?;
         Ok(WriteResponse { revision: written.revision, changes: Some(replies::changes(written.tally)) })
     }
 

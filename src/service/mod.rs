@@ -1,7 +1,9 @@
 //! One function for each call, with its validation and limits. Transports and embedding programs
 //! both use these.
 
+mod admission;
 mod catalog;
+mod causes;
 mod checking;
 mod documents;
 mod error;
@@ -14,6 +16,7 @@ mod requests;
 mod retrieval;
 mod watch;
 
+pub use admission::MOST_CALLS;
 pub use error::{Invalid, ServiceError};
 pub use memory::MemoryService;
 pub use query::{Models, QueryService};

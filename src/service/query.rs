@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Invalid, MemoryService, ServiceError, replies, requests};
+use super::{Invalid, MemoryService, ServiceError, admission::Gates, replies, requests};
 use crate::{
     api::*,
-    tasks::{answer::Answerer, matching::Matcher, rerank::Reranker, search::Searcher, verify::Verifier},
+    tasks::{
+        answer::Answerer, causal::CauseFinder, matching::Matcher, rerank::Reranker, search::Searcher, verify::Verifier,
+    },
 };
 
 /// So many embeddings of the default encoder fit a message that stock clients accept.
@@ -20,6 +22,7 @@ pub struct Models {
     pub reranker: Reranker,
     pub verifier: Verifier,
     pub matcher: Matcher,
+    pub cause_finder: CauseFinder,
 }
 
 /// The models, over one memory. Clones share them.
@@ -27,14 +30,16 @@ pub struct Models {
 pub struct QueryService {
     pub(super) memory: MemoryService,
     pub(super) models: Arc<Models>,
+    pub(super) gates: Arc<Gates>,
 }
 
 impl QueryService {
     pub fn new(memory: MemoryService, models: Models) -> Self {
-        Self { models: Arc::new(models), memory }
+        Self { models: Arc::new(models), memory, gates: Arc::default() }
     }
 
     pub async fn ask(&self, request: AskRequest) -> Result<AskResponse, ServiceError> {
+        let _pass = self.gates.ask.enter()?;
         let (question, limit) = (requests::required("question", request.question)?, requests::limit(request.limit)?);
         let memory = self.memory.snapshot(&request.namespace, request.at_revision).await?;
         let found = self.models.answerer.ask(Arc::clone(&memory), question, limit, request.always_answer).await?;
@@ -56,6 +61,7 @@ impl QueryService {
         &self,
         request: SearchHeadPairsRequest,
     ) -> Result<SearchHeadPairsResponse, ServiceError> {
+        let _pass = self.gates.search_head_pairs.enter()?;
         let (query, limit) = (requests::required("query", request.query)?, requests::limit(request.limit)?);
         let memory = self.memory.snapshot(&request.namespace, None).await?;
         let id = |entity| memory.entities[entity].labels.id.clone();
@@ -82,6 +88,7 @@ impl QueryService {
     }
 
     pub async fn embed(&self, EmbedRequest { mut texts }: EmbedRequest) -> Result<EmbedResponse, ServiceError> {
+        let _pass = self.gates.embed.enter()?;
         if texts.len() > MOST_TEXTS {
             return Err(Invalid::new("texts", format!("a call may have {MOST_TEXTS}. Send them in several")).into());
         }

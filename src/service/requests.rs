@@ -195,15 +195,20 @@ pub fn subject(field: &'static str, entity: String, document: String) -> Result<
     }
 }
 
-fn document(api::Document { id, title, text, metadata: pairs }: api::Document) -> Result<Document, Invalid> {
+/// The text of a document.
+pub fn long_text(text: String) -> Result<String, Invalid> {
     if text.len() > MOST_DOCUMENT_BYTES {
         let problem = format!("it has {} bytes, and may have {MOST_DOCUMENT_BYTES}. Split the document", text.len());
         return Err(Invalid::new("text", problem));
     }
+    Ok(text)
+}
+
+fn document(api::Document { id, title, text, metadata: pairs }: api::Document) -> Result<Document, Invalid> {
     Ok(Document {
         id: required("id", id)?.into(),
         title: if title.trim().is_empty() { String::new() } else { required("title", title)? },
-        text: text.into(),
+        text: long_text(text)?.into(),
         metadata: metadata(pairs)?,
         vector: Vector::default(),
     })

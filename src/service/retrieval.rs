@@ -9,6 +9,7 @@ use crate::api::*;
 
 impl QueryService {
     pub async fn search(&self, request: SearchRequest) -> Result<SearchResponse, ServiceError> {
+        let _pass = self.gates.search.enter()?;
         let (query, limit) = (requests::required("query", request.query)?, requests::limit(request.limit)?);
         let (wanted, memory) =
             (requests::metadata(request.metadata)?, self.memory.snapshot(&request.namespace, None).await?);
@@ -20,6 +21,7 @@ impl QueryService {
     }
 
     pub async fn rerank(&self, request: RerankRequest) -> Result<RerankResponse, ServiceError> {
+        let _pass = self.gates.rerank.enter()?;
         let (query, passages) = (requests::required("query", request.query)?, requests::passages(request.passages)?);
         let memory = self.memory.snapshot(&request.namespace, None).await?;
         let knowledge = (!request.without_knowledge).then(|| Arc::clone(&memory));

@@ -1,6 +1,6 @@
 //! Watch. Each reader follows the journal at its own pace, so none holds up a write or misses one.
 
-use std::{iter::zip, sync::Arc};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use prost::Message;
@@ -87,13 +87,10 @@ impl Watcher {
     }
 }
 
-fn messages<'a>(
-    memory: &'a Snapshot,
-    Entry { commit, replaced, .. }: &'a Entry,
-) -> impl Iterator<Item = WatchResponse> {
-    let steps = zip(&commit.changes, replaced).filter(|(change, replaced)| change.is_visible_after(replaced));
+fn messages<'a>(memory: &'a Snapshot, entry @ Entry { commit, .. }: &'a Entry) -> impl Iterator<Item = WatchResponse> {
+    let steps = entry.steps().filter(|(change, replaced)| change.is_visible_after(replaced));
     let mut removed =
-        in_messages(steps.clone().filter_map(|(_, replaced)| replies::state(memory, replaced))).peekable();
+        in_messages(steps.clone().filter_map(|(_, replaced)| replies::state(memory, &replaced))).peekable();
     let mut added = in_messages(steps.filter_map(|(change, _)| replies::state(memory, change)));
     let parts = std::iter::from_fn(move || {
         let removals = removed.next();

@@ -5,6 +5,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Claim, ClaimKey, Document, Entity, EntityId, Provenance, Relation, RelationId, Triple};
@@ -41,13 +42,24 @@ impl Commit {
     }
 }
 
+/// Makes the facts that have the same sources share them.
+pub fn share_provenance(changes: &mut [Change]) {
+    let mut shared = HashMap::default();
+    for change in changes {
+        if let Change::Fact(_, Some(own)) = change {
+            *own = Arc::clone(shared.entry(Arc::clone(own)).or_insert_with_key(Arc::clone));
+        }
+    }
+}
+
 /// The new state of one thing. `None` removes it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Change {
     Entity(EntityId, Option<Arc<Entity>>),
     Relation(RelationId, Option<Arc<Relation>>),
     Fact(Triple, Option<Arc<Provenance>>),
-    Claim(ClaimKey, Option<Arc<Claim>>),
+    /// Boxed, because every change is as large as the largest.
+    Claim(Box<ClaimKey>, Option<Arc<Claim>>),
     Document(Arc<str>, Option<Arc<Document>>),
 }
 
@@ -61,6 +73,17 @@ impl Change {
                 | Self::Claim(_, None)
                 | Self::Document(_, None)
         )
+    }
+
+    /// The change that removes the same thing.
+    pub fn removal(&self) -> Self {
+        match self {
+            Self::Entity(id, _) => Self::Entity(*id, None),
+            Self::Relation(id, _) => Self::Relation(*id, None),
+            Self::Fact(fact, _) => Self::Fact(*fact, None),
+            Self::Claim(key, _) => Self::Claim(key.clone(), None),
+            Self::Document(id, _) => Self::Document(Arc::clone(id), None),
+        }
     }
 
     /// Whether a client could tell it from the state that it replaced.

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
 
-use super::{Change, Commit, CommitKind, StoreError, frame};
+use super::{Change, Commit, CommitKind, StoreError, frame, share_provenance};
 use crate::encoder::EncoderIdentity;
 
 /// Raise it when the meaning of stored bytes changes, and add a migration.
@@ -88,8 +88,8 @@ impl Log {
                 for parts in &parts.map(|(_, part)| part).chunks(64) {
                     let parts = parts.collect_vec();
                     let bytes = parts.iter().map(|part| part.value()).collect_vec();
-                    for decoded in bytes.into_par_iter().map(frame::decode).collect::<Vec<_>>() {
-                        let changes: Vec<Change>;
+                    for decoded in bytes.into_par_iter().map(decode_part).collect::<Vec<_>>() {
+                        let changes;
                         (commit.time, commit.kind, changes) = decoded?;
                         commit.changes.extend(changes);
                     }
@@ -155,6 +155,12 @@ fn parts<'a>(namespace: &'a str, commit: &'a Commit) -> impl Iterator<Item = Row
     (0..).zip(changes).map(move |(part, changes)| {
         Row::Part((namespace.into(), commit.revision, part), frame::encode(&(commit.time, commit.kind, changes)).into())
     })
+}
+
+fn decode_part(bytes: &[u8]) -> Result<(u64, CommitKind, Vec<Change>), StoreError> {
+    let (time, kind, mut changes): (_, _, Vec<_>) = frame::decode(bytes)?;
+    share_provenance(&mut changes);
+    Ok((time, kind, changes))
 }
 
 fn insert(

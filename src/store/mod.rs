@@ -9,7 +9,7 @@ mod log;
 mod records;
 
 pub use backup::{backup, restore};
-pub use commit::{Change, Commit, CommitKind};
+pub use commit::{Change, Commit, CommitKind, share_provenance};
 pub use error::StoreError;
 pub use index_files::{GraphFiles, KeywordFiles};
 pub use log::Log;

@@ -164,7 +164,7 @@ impl Worded for Document {
 }
 
 /// Where a fact came from.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Provenance {
     /// Sorted, and each once.
     pub sources: Vec<Arc<str>>,
@@ -172,7 +172,7 @@ pub struct Provenance {
 }
 
 /// What may remove a fact unasked.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Origin {
     /// A write or a plain import put it, so no sync removes it.
     #[default]

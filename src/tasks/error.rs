@@ -10,6 +10,13 @@ pub enum TaskError {
          heads for this one with `factmem train {task}` and pass them with {flag}"
     )]
     OtherEncoder { trained_on: String, given: String, task: &'static str, flag: &'static str },
+    #[error(
+        "the causal heads were not trained on {given}. Serve with the --causal-model that they were trained on, or train \
+         heads for this one with `factmem train causal` and pass them with --causal-weights"
+    )]
+    OtherCausalModel { given: String },
+    #[error("no example has the topic or document {0:?}. Check --dev")]
+    NoSuchGroup(String),
     #[error("the weights cannot be read: {cause}. Pass a file that this version's `factmem train {task}` wrote")]
     Weights { cause: String, task: &'static str },
     #[error("the weights cannot be saved: {0}")]

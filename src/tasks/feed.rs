@@ -39,12 +39,33 @@ impl Feed {
             values.extend(vector.floats().map(|value| value * VECTOR_GAIN));
             values.resize(end, 0.0);
         }
+        self.thinned(values, width, 0.25)
+    }
+
+    /// As [`Self::matrix`]. Training drops this `share` of the values.
+    pub fn thinned(&mut self, mut values: Vec<f32>, columns: usize, share: f32) -> Tensor<2> {
         if let Some(rng) = &mut self.dropout {
-            let mut dice = vec![0; values.len()];
+            let (mut dice, least, gain) = (vec![0; values.len()], (256.0 * share) as u8, 1.0 / (1.0 - share));
             rng.fill_bytes(&mut dice);
-            zip(&mut values, dice).for_each(|(value, die)| *value *= if die < 64 { 0.0 } else { 4.0 / 3.0 });
+            zip(&mut values, dice).for_each(|(value, die)| *value *= if die < least { 0.0 } else { gain });
         }
-        self.matrix(values, width)
+        self.matrix(values, columns)
+    }
+
+    /// Training drops this `share` of the values.
+    pub fn thin(&mut self, values: Tensor<2>, share: f32) -> Tensor<2> {
+        let [rows, columns] = values.dims();
+        if self.dropout.is_some() { values * self.thinned(vec![1.0; rows * columns], columns, share) } else { values }
+    }
+
+    /// The mean of each group of a table's rows. An empty group gives zeros.
+    pub fn means(&self, table: Tensor<2>, groups: impl ExactSizeIterator<Item = Vec<usize>>) -> Tensor<2> {
+        let rows = table.dims()[0];
+        let mut weights = vec![0.0; groups.len() * rows];
+        for (weights, group) in zip(weights.chunks_exact_mut(rows), groups) {
+            group.iter().for_each(|&row| weights[row] = 1.0 / group.len() as f32);
+        }
+        self.matrix(weights, rows).matmul(table)
     }
 
     /// Whether a thing is left out this time. Only training leaves any out.

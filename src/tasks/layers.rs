@@ -3,7 +3,7 @@
 use burn::{
     nn::{Embedding, EmbeddingConfig, Initializer, Linear, LinearConfig},
     prelude::*,
-    tensor::activation::{log_sigmoid, relu},
+    tensor::activation::{log_sigmoid, log_softmax, relu},
 };
 
 /// Added to a score so that a softmax gives it no weight.
@@ -39,6 +39,11 @@ impl Perceptron {
 /// Each logit's loss against its label, which is 0 or 1.
 pub fn binary_cross_entropy(logits: Tensor<2>, labels: Tensor<2>) -> Tensor<2> {
     -log_sigmoid(logits * (labels * 2.0 - 1.0))
+}
+
+/// The mean loss of `[rows, classes]` logits against as many targets, which may be shares.
+pub fn cross_entropy(logits: Tensor<2>, targets: Tensor<2>) -> Tensor<1> {
+    -(log_softmax(logits, 1) * targets).sum_dim(1).mean()
 }
 
 pub fn softmax(logits: &[f32]) -> Vec<f32> {

@@ -20,6 +20,34 @@ pub fn f1(right: usize, given: usize, expected: usize) -> f64 {
     2.0 * right as f64 / (given + expected).max(1) as f64
 }
 
+/// What was given and what was expected, over many cases.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Counts {
+    right: usize,
+    given: usize,
+    expected: usize,
+}
+
+impl Counts {
+    /// Nothing counts as right twice.
+    pub fn add<G, E>(&mut self, given: &[G], expected: &[E], fits: impl Fn(&G, &E) -> bool) {
+        let mut unmet: Vec<&E> = expected.iter().collect();
+        for one in given {
+            if let Some(at) = unmet.iter().position(|other| fits(one, other)) {
+                unmet.remove(at);
+            }
+        }
+        self.right += expected.len() - unmet.len();
+        self.given += given.len();
+        self.expected += expected.len();
+    }
+
+    /// With the number that were expected.
+    pub fn f1(&self) -> Mean {
+        Mean { value: f1(self.right, self.given, self.expected), count: self.expected as u64 }
+    }
+}
+
 /// Normalised discounted cumulative gain, with linear gains. `judged` holds every grade that a perfect ranking could use.
 pub fn ndcg(ranked: &[f32], judged: &[f32], depth: usize) -> f64 {
     let gain = |grades: &[f32]| -> f64 {

@@ -1,12 +1,14 @@
 //! The readers of the memory: each a model, its pipeline and its training.
 
 pub mod answer;
+pub mod causal;
 mod cores;
 mod error;
 mod feed;
 mod layers;
 pub mod matching;
 pub mod metrics;
+mod progress;
 mod relevance;
 pub mod rerank;
 pub mod search;

@@ -36,6 +36,11 @@ pub trait Objective: Sync {
         0
     }
 
+    /// Whether an example is in this epoch.
+    fn takes_part(&self, _example: &Self::Example, _rng: &mut ChaCha8Rng) -> bool {
+        true
+    }
+
     /// Changes what gradients do not, once an epoch is over.
     fn after_epoch(&self, _head: &Self::Head, _examples: &[Self::Example]) {}
 
@@ -80,11 +85,16 @@ pub struct Groups<C> {
 }
 
 impl<C> Groups<C> {
+    /// With nothing to measure.
+    pub fn of(training: Vec<C>) -> Self {
+        Self { training, seen: Vec::new(), unseen: Vec::new() }
+    }
+
     pub async fn read<'a, E>(
         courses: &'a [Course<E>],
         cases: impl AsyncFn(&'a Arc<Snapshot>, &'a [E]) -> Result<Vec<C>, TaskError>,
     ) -> Result<Self, TaskError> {
-        let mut groups = Self { training: Vec::new(), seen: Vec::new(), unseen: Vec::new() };
+        let mut groups = Self::of(Vec::new());
         for Course { memory, train, dev } in courses {
             groups.training.extend(cases(memory, train).await?);
             if train.is_empty() { &mut groups.unseen } else { &mut groups.seen }.extend(cases(memory, dev).await?);
@@ -182,7 +192,7 @@ fn batches<'a, O: Objective>(
     examples: &'a [O::Example],
     rng: &mut ChaCha8Rng,
 ) -> Vec<(Vec<&'a O::Example>, u64)> {
-    let mut examples: Vec<_> = examples.iter().collect();
+    let mut examples: Vec<_> = examples.iter().filter(|example| objective.takes_part(example, rng)).collect();
     examples.shuffle(rng);
     examples.sort_by_cached_key(|example| objective.size(example));
     let mut batches: Vec<_> = examples.chunks(O::BATCH).map(|batch| (batch.to_vec(), rng.random())).collect();

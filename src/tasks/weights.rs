@@ -27,7 +27,7 @@ impl HeadsFile {
     /// Fills `heads` from a file, unless that was trained on another encoder.
     pub(super) fn load<M: Module>(self, heads: M, file: &[u8], encoder: &EncoderIdentity) -> Result<M, TaskError> {
         let Self { task, flag, .. } = self;
-        let trained_on = models(file).map_err(|cause| TaskError::Weights { cause, task })?.swap_remove(0);
+        let trained_on = self.trained_on(file)?;
         if trained_on.fingerprint != encoder.fingerprint {
             return Err(TaskError::OtherEncoder {
                 trained_on: trained_on.name,
@@ -37,6 +37,11 @@ impl HeadsFile {
             });
         }
         self.fill(heads, file)
+    }
+
+    /// The encoder that a file names.
+    pub(super) fn trained_on(self, file: &[u8]) -> Result<EncoderIdentity, TaskError> {
+        Ok(models(file).map_err(|cause| TaskError::Weights { cause, task: self.task })?.swap_remove(0))
     }
 
     /// For heads that read none of the encoder's vectors.

@@ -1,4 +1,4 @@
-//! The little English grammar that checking a claim needs.
+//! The little English grammar that the tasks need.
 
 use std::sync::LazyLock;
 
@@ -46,6 +46,18 @@ pub fn affirmed(text: &str) -> Option<String> {
 
 pub fn starts_with_pronoun(sentence: &str) -> bool {
     words(sentence).first().is_some_and(|word| PRONOUNS.contains(&word.key.as_str()))
+}
+
+/// Whether a sentence opens as one does that explains the sentence before it, or says what came of that.
+pub fn points_back(sentence: &str) -> bool {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        let cues = "this|that|these|it|so|thus|hence|therefore|consequently|accordingly|in turn|result|consequence|cause|reason|culprit";
+        Regex::new(&format!(
+            r"(?i)^\W*(?:(?:and|as|a|the|its|for|because|of|root|main|direct|likely) ){{0,3}}(?:{cues})\b"
+        ))
+        .expect("the pattern is valid")
+    });
+    OPENING.is_match(sentence)
 }
 
 /// Whether a text may be about what a claim is about: it has a word of the claim's opening phrase, or another of its names.

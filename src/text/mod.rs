@@ -9,7 +9,7 @@ mod words;
 mod wrapping;
 
 pub use attribution::reported;
-pub use english::{affirmed, is_function_word, is_negated, shares_subject, starts_with_pronoun, state};
+pub use english::{affirmed, is_function_word, is_negated, points_back, shares_subject, starts_with_pronoun, state};
 pub use names::{fold, fold_relation, spell_out};
 pub use sentences::{opening, sentences};
 pub use values::{is_part_of, is_scale, same_number, spoken};

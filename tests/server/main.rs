@@ -3,6 +3,7 @@
 mod answers;
 mod bad_input;
 mod catalog;
+mod causes;
 mod document_files;
 mod documents;
 mod encoder;
@@ -10,6 +11,7 @@ mod exports;
 mod harness;
 mod history;
 mod imports;
+mod load;
 mod matching;
 mod model;
 mod process;

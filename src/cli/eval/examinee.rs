@@ -1,5 +1,7 @@
 //! The calls that an evaluation makes of one namespace.
 
+use std::ops::Range;
+
 use tonic::Status;
 
 use crate::{
@@ -64,6 +66,18 @@ impl Examinee {
         let request =
             MatchClaimRequest { namespace: self.namespace.clone(), claim: claim.into(), ..Default::default() };
         Ok(self.client.query.match_claim(request).await?.into_inner())
+    }
+
+    pub async fn find_causes(&mut self, text: &str, events: &[Range<usize>]) -> Result<FindCausesResponse, Status> {
+        let events =
+            events.iter().map(|event| Span { start: event.start as u32, end: event.end as u32, text: String::new() });
+        let request = FindCausesRequest {
+            namespace: self.namespace.clone(),
+            text: text.into(),
+            events: events.collect(),
+            return_events: true,
+        };
+        Ok(self.client.query.find_causes(request).await?.into_inner())
     }
 
     pub async fn text(&mut self, id: &str) -> Result<String, Status> {

@@ -1,6 +1,7 @@
 //! `factmem eval`: measures a running server on a file of questions.
 
 mod answers;
+mod causes;
 mod edits;
 mod examinee;
 mod rankings;
@@ -46,6 +47,8 @@ pub enum Eval {
         #[arg(long)]
         allow_writes: bool,
     },
+    /// The F1 of `causes`, between given events and from the text alone
+    Causal(Exam),
 }
 
 #[derive(clap::Args)]
@@ -75,6 +78,7 @@ impl Eval {
         | Self::Search(exam)
         | Self::Rerank(exam)
         | Self::Verify(exam)
+        | Self::Causal(exam)
         | Self::Match { exam, .. }
         | Self::Injection(Editing { exam, .. })
         | Self::Update(Editing { exam, .. })
@@ -91,6 +95,7 @@ impl Eval {
             Self::Match { allow_writes, .. } => {
                 rankings::matches(server, &read_rows(&exam.file)?, *allow_writes).await?
             }
+            Self::Causal(_) => causes::measure(server, &read_rows(&exam.file)?).await?,
             Self::Injection(_) => edits::injection(server, &read_rows(&exam.file)?).await?,
             Self::Update(_) => edits::update(server, &read_rows(&exam.file)?).await?,
             Self::Edits(_) => edits::chains(server, &read_rows(&exam.file)?).await?,

@@ -9,7 +9,7 @@ mod quantise;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-use std::{iter::zip, sync::Arc};
+use std::iter::zip;
 
 use burn::{
     nn::{Embedding, Linear},
@@ -26,15 +26,16 @@ use super::{
     config::TransformerConfig,
     tokens::{Batch, Output, sum},
     transformer::{Layer, Transformer},
+    word_table::WordTable,
 };
 use linear::QuantisedLinear;
 use norm::Norm;
 
-/// Rows times the square of the width: about half a millisecond of a layer. Less is not worth waking a core for.
-const LEAST_SHARE: usize = 6 << 20;
+/// Rows times the square of the width: about 50 microseconds of a layer. Less is not worth waking a core for.
+const LEAST_SHARE: usize = 1 << 19;
 
 pub(super) struct FusedTransformer {
-    words: Arc<[f32]>,
+    words: WordTable,
     /// This and the next are empty if the model has none.
     positions: Vec<f32>,
     token_types: Vec<f32>,
@@ -85,7 +86,7 @@ impl FusedTransformer {
         let table =
             |table: &Option<Embedding>| table.as_ref().map_or(Ok(Vec::new()), |table| values(table.weight.val()));
         Ok(Self {
-            words: values(model.words.weight.val())?.into(),
+            words: WordTable::new(model)?,
             positions: table(&model.positions)?,
             token_types: table(&model.token_types)?,
             norm: norm(&model.norm)?,
@@ -95,13 +96,16 @@ impl FusedTransformer {
         })
     }
 
+    pub fn config(&self) -> &TransformerConfig {
+        &self.config
+    }
+
     pub fn kernel(&self) -> Kernel {
         self.kernel
     }
 
-    /// The table of word embeddings, row by row.
-    pub fn words(&self) -> Arc<[f32]> {
-        Arc::clone(&self.words)
+    pub fn words(&self) -> &WordTable {
+        &self.words
     }
 
     /// Returns the batch's output, row by row. `between_layers` says how many other cores are idle.
@@ -159,10 +163,9 @@ impl FusedTransformer {
 
     fn embed(&self, batch: &Batch) -> Vec<f32> {
         let width = self.config.hidden_size;
-        let mut states = Vec::with_capacity(batch.len() * width);
+        let mut states = self.words.rows(batch.tokens().map(|[id, ..]| id));
         let mut places = vec![0.0; batch.len() * width];
-        for ([id, position, kind], place) in zip(batch.tokens(), places.chunks_exact_mut(width)) {
-            states.extend_from_slice(&self.words[id * width..][..width]);
+        for ([_, position, kind], place) in zip(batch.tokens(), places.chunks_exact_mut(width)) {
             for (table, row) in [(&self.positions, self.config.first_position() + position), (&self.token_types, kind)]
             {
                 zip(&mut *place, table.get(row * width..).unwrap_or_default()).for_each(|(sum, value)| *sum += value);

@@ -43,7 +43,10 @@ impl Draft {
         for (key, claim) in &before.claims {
             if claim.entity == Some(other) || claim.facts.iter().any(|fact| moved_fact(fact) != *fact) {
                 let (facts, entity) = (claim.facts.iter().map(moved_fact).collect(), claim.entity.map(moved));
-                self.change(Change::Claim(key.clone(), Some(Arc::new(Claim { facts, entity, ..Claim::clone(claim) }))));
+                self.change(Change::Claim(
+                    key.clone().into(),
+                    Some(Arc::new(Claim { facts, entity, ..Claim::clone(claim) })),
+                ));
             }
         }
 

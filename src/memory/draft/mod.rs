@@ -65,7 +65,7 @@ impl Draft {
     /// Takes back every revision after this one.
     pub fn roll_back(&mut self, revision: u64) -> Result<(), MemoryError> {
         let journal = self.state.journal.clone();
-        journal.after(revision)?.rev().flat_map(|entry| entry.undoing()).for_each(|undo| self.change(undo.clone()));
+        journal.after(revision)?.rev().flat_map(|entry| entry.undoing()).for_each(|undo| self.change(undo));
         Ok(())
     }
 

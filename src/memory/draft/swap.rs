@@ -54,7 +54,7 @@ impl Draft {
                 .iter()
                 .filter(|document| new.documents.get(&document.id).is_none())
                 .map(|document| Change::Document(document.id.clone(), None)),
-            old.claims.keys().map(|key| Change::Claim(key.clone(), None)),
+            old.claims.keys().map(|key| Change::Claim(key.clone().into(), None)),
         );
         gone.for_each(|change| self.change(change));
         Ok(())

@@ -37,7 +37,7 @@ impl Draft {
         let rivals = self.rival_claims(&source, outdated.values());
         for (&key, claim) in &outdated {
             self.withdraw(claim, &source, &standing, &rivals);
-            self.change(Change::Claim((Arc::clone(&source), key), None));
+            self.change(Change::Claim((Arc::clone(&source), key).into(), None));
         }
 
         // An entity that was merged into another is not made again.
@@ -67,7 +67,7 @@ impl Draft {
                 },
                 texts: texts.map(|text| xxh3_64(text.as_bytes())).unique().collect(),
             };
-            self.change(Change::Claim((Arc::clone(&source), key), Some(Arc::new(claim))));
+            self.change(Change::Claim((Arc::clone(&source), key).into(), Some(Arc::new(claim))));
         }
         self.restore_overwritten(rivals);
         self.remove_dropped_documents(outdated.keys().copied().collect());

@@ -10,6 +10,7 @@ use super::{
     question::Question,
 };
 use crate::{
+    index::Reach,
     memory::Snapshot,
     store::EntityId,
     tasks::feed::{best, flag, joined, magnitude},
@@ -38,21 +39,14 @@ pub struct Mention {
     pub features: [f32; MENTION_FEATURES],
 }
 
-/// How the entities with near vectors are found.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Search {
-    Indexed,
-    Exhaustive,
-}
-
 /// The candidates of the entity memory: by spelling, and with a `search`, also by shared or misspelt words and by vector.
-pub fn mentions(memory: &Snapshot, question: &Question, search: Option<Search>) -> Vec<Mention> {
+pub fn mentions(memory: &Snapshot, question: &Question, search: Option<Reach>) -> Vec<Mention> {
     let entities = &memory.entities;
     let spelt = question.spelt.iter().sorted_by_key(|(span, _)| std::cmp::Reverse(question.typed(span).len()));
     let spelt = spelt.take(MOST_SPELT).map(|(span, entity)| (*entity, Some(span.clone())));
     let sharing = search.map(|_| entities.names().overlapping(&question.words, BY_SHARED_WORDS));
     let near = search.filter(|_| has_unplaced_name(question));
-    let near = near.map(|search| entities.nearest(&question.sentence, BY_VECTOR, search == Search::Exhaustive));
+    let near = near.map(|search| entities.nearest(&question.sentence, BY_VECTOR, search));
     let inexact = sharing.into_iter().chain(near).flatten().map(|entity| (entity, None));
     let candidates = spelt.chain(inexact).unique_by(|(entity, _)| *entity);
     let fits = candidates.filter_map(|(entity, spelt)| Fit::new(memory, question, entity, spelt)).collect_vec();

@@ -36,11 +36,10 @@ pub(super) use {
 };
 
 use super::{Cores, HeadsFile, Part, TaskError};
-use crate::{encoder::Encoder, memory::Snapshot, text::words};
+use crate::{encoder::Encoder, index::Reach, memory::Snapshot, text::words};
 use choice::Disguise;
 use inquiry::{Inquiry, Links};
 use linker::Linker;
-use mentions::Search;
 use question::{Lexicon, MOST_WORDS};
 use reader::Reader;
 use tails::TailAttention;
@@ -72,7 +71,9 @@ pub struct Answerer {
     lexicon: Lexicon,
     heads: ArcSwap<Heads>,
     left_out: Option<Part>,
-    cores: Cores,
+    /// Questions have these to themselves, so that none waits behind longer work.
+    own_cores: Cores,
+    shared_cores: Cores,
 }
 
 impl Answerer {
@@ -81,7 +82,8 @@ impl Answerer {
             heads: ArcSwap::from_pointee(Heads::load(weights, &encoder)?),
             lexicon: Lexicon::new(encoder),
             left_out,
-            cores,
+            own_cores: Cores::default(),
+            shared_cores: cores,
         })
     }
 
@@ -117,7 +119,7 @@ impl Answerer {
                 known
             }
         };
-        self.inquire(memory, question, false, answer).await
+        self.inquire(&self.own_cores, memory, question, false, answer).await
     }
 
     /// The `limit` best head pairs for a query, best first.
@@ -128,7 +130,10 @@ impl Answerer {
         limit: usize,
         exhaustive: bool,
     ) -> Result<Vec<HeadPair>, TaskError> {
-        self.inquire(memory, query, exhaustive, move |heads, inquiry| head_pairs::best(heads, inquiry, limit)).await
+        self.inquire(&self.own_cores, memory, query, exhaustive, move |heads, inquiry| {
+            head_pairs::best(heads, inquiry, limit)
+        })
+        .await
     }
 
     /// Does `work` on what it makes of a text's first words.
@@ -139,12 +144,13 @@ impl Answerer {
         work: impl FnOnce(&Survey) -> T + Send + 'static,
     ) -> Result<T, TaskError> {
         text.truncate(words(&text).get(MOST_WORDS - 1).map_or(text.len(), |last| last.span.end));
-        self.inquire(memory, text, false, |heads, inquiry| work(&Survey::new(heads, inquiry))).await
+        self.inquire(&self.shared_cores, memory, text, false, |heads, inquiry| work(&Survey::new(heads, inquiry))).await
     }
 
     /// Encodes and links a question, and does `work` on it off the async threads.
     async fn inquire<T: Send + 'static>(
         &self,
+        cores: &Cores,
         memory: Arc<Snapshot>,
         text: String,
         exhaustive: bool,
@@ -152,8 +158,8 @@ impl Answerer {
     ) -> Result<T, TaskError> {
         let question = self.lexicon.read(&memory, vec![text]).await?.swap_remove(0);
         let (heads, has_entity_memory) = (self.heads.load_full(), self.left_out != Some(Part::EntityMemory));
-        let working = self.cores.run(move || {
-            let search = if exhaustive { Search::Exhaustive } else { Search::Indexed };
+        let working = cores.run(move || {
+            let search = if exhaustive { Reach::Exhaustive } else { Reach::default() };
             let mentions = mentions::mentions(&memory, &question, has_entity_memory.then_some(search));
             let mut links = Links::new(&heads.linker, &question, mentions);
             links.are_mute = !has_entity_memory;

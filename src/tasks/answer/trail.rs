@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::inquiry::{Inquiry, Link};
 use crate::{
+    index::Reach,
     memory::{Edge, Tails},
     store::{EntityId, Triple},
 };
@@ -73,7 +74,7 @@ impl<'a> Trail<'a> {
             let around = |clue| memory.facts.neighbours(clue).take(MOST_CLUE_NEIGHBOURS).chain([clue]);
             let clues = inquiry.clues(self.mention()).sorted_by_key(|&clue| memory.facts.degree(clue).1);
             let named = memory.entities.names().overlapping(&question.words, NEAR_VECTORS);
-            let near = memory.entities.nearest(&question.around(self.mention()), NEAR_VECTORS, false);
+            let near = memory.entities.nearest(&question.around(self.mention()), NEAR_VECTORS, Reach::default());
             named.into_iter().chain(near).chain(clues.flat_map(around)).collect_vec()
         });
         let large = sets.iter().filter(|(_, tails)| tails.len() > breadth).take(4);

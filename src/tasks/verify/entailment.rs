@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Verdict;
 use crate::{
-    encoder::{CrossEncoder, Encoder, LazyCrossEncoder},
+    encoder::{CrossEncoder, LazyCrossEncoder},
     tasks::{TaskError, layers::softmax},
 };
 
@@ -23,8 +23,6 @@ pub struct Entailment(LazyCrossEncoder);
 pub struct Odds(pub [f32; 3]);
 
 impl Odds {
-    pub const UNDECIDED: Self = Self([0.0, 0.0, 1.0]);
-
     pub fn likeliest(self) -> Verdict {
         Verdict::ALL.into_iter().max_by(|&a, &b| self[a].total_cmp(&self[b])).unwrap_or(Verdict::NotEnoughInfo)
     }
@@ -39,8 +37,8 @@ impl Index<Verdict> for Odds {
 }
 
 impl Entailment {
-    pub fn new(model: &str, beside: &Encoder) -> Self {
-        Self(LazyCrossEncoder::new(model, "--entailment", beside))
+    pub fn new(model: LazyCrossEncoder) -> Self {
+        Self(model)
     }
 
     /// For each premise and hypothesis. Of either, half the model's window is read.

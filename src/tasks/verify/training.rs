@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use burn::{prelude::*, tensor::activation::log_softmax};
+use burn::prelude::*;
 use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
 
@@ -16,6 +16,7 @@ use crate::{
     tasks::{
         TaskError,
         feed::{Feed, flag},
+        layers::cross_entropy,
         training::{Course, Groups, Objective, Plan, overlapped},
         weights,
     },
@@ -81,6 +82,6 @@ impl Objective for Judging {
     fn loss(&self, judge: &Judge, batch: &[&Self::Example], feed: &mut Feed, _: &mut ChaCha8Rng) -> Option<Tensor<1>> {
         let logits = judge.forward(batch.iter().map(|(hearing, _)| hearing), feed);
         let labels = feed.rows(batch.iter().map(|(_, label)| Verdict::ALL.map(|verdict| flag(verdict == *label))));
-        Some(-(log_softmax(logits, 1) * labels).sum_dim(1).mean())
+        Some(cross_entropy(logits, labels))
     }
 }

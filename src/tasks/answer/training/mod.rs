@@ -14,11 +14,12 @@ pub use distant::{from_facts, from_text};
 use super::{
     Heads,
     inquiry::Links,
-    mentions::{Mention, Search, mentions},
+    mentions::{Mention, mentions},
     question::{Lexicon, MOST_WORDS, Question},
 };
 use crate::{
     encoder::Encoder,
+    index::Reach,
     memory::Snapshot,
     store::EntityId,
     tasks::{
@@ -101,7 +102,7 @@ async fn cases<'a>(lexicon: &Lexicon, memory: &'a Snapshot, examples: &[Example]
     for examples in readable.chunks(CHUNK) {
         let questions = lexicon.read(memory, examples.iter().map(|example| example.question.clone()).collect()).await?;
         cases.par_extend(questions.into_par_iter().zip(examples).filter_map(|(question, example)| {
-            let mentions = mentions(memory, &question, Some(Search::Indexed));
+            let mentions = mentions(memory, &question, Some(Reach::default()));
             let answers = example.answers.iter().flat_map(|answer| routes::entities(memory, answer)).collect_vec();
             let paths = routes::paths(memory, example, &mentions, &answers);
             let is_usable = example.answers.is_empty() || !paths.is_empty();

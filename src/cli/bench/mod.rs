@@ -1,0 +1,116 @@
+//! `factmem bench`: a load test of any running server.
+
+mod call;
+mod driver;
+mod plot;
+mod report;
+mod workload;
+mod world;
+
+use std::{io::Write, path::PathBuf, sync::Arc, time::Duration};
+
+use futures_util::future::try_join_all;
+use itertools::Itertools;
+
+use super::{CliError, new_file::NewFile, remote::Remote, serve::stop_signal};
+use crate::api::{Client, DropNamespaceRequest};
+use call::Call;
+use driver::{Bounds, Driver, Load};
+use report::Report;
+use workload::{Kind, Workload};
+use world::World;
+
+/// One connection carries a few hundred calls at once, and is read by one thread.
+const CONNECTIONS: usize = 8;
+
+/// Load-tests a running server with reads and live writes, and checks that no answer is stale
+#[derive(clap::Args)]
+pub struct Bench {
+    /// Your own reads, of --namespace: a question on each line, or a request such as {"rerank": {...}}
+    #[arg(long, value_name = "FILE")]
+    requests: Option<PathBuf>,
+    /// The weight of each kind of call: file, ask, write, search, rerank, verify or embed [default: ask=9,write=1, or with --requests file=9,write=1]
+    #[arg(long, value_name = "KIND=WEIGHT", value_delimiter = ',', value_parser = workload::weighted)]
+    mix: Vec<(Kind, f64)>,
+    /// Closed loop: so many clients, each of which waits for its reply. Each number is a step
+    #[arg(long, value_name = "COUNT", value_delimiter = ',', default_value = "1,8,64", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    clients: Vec<u16>,
+    /// Open loop: so many calls a second, however slow the replies. Each number is a step
+    #[arg(long, value_name = "PER_SECOND", value_delimiter = ',', conflicts_with = "clients", value_parser = positive)]
+    rate: Vec<f64>,
+    /// The most time for which a step sends calls
+    #[arg(long, default_value_t = 5.0, value_parser = positive)]
+    seconds: f64,
+    /// The most calls of a step
+    #[arg(long, default_value_t = 1_000_000, value_parser = clap::value_parser!(u64).range(1..))]
+    count: u64,
+    /// After so many seconds a call is given up
+    #[arg(long, default_value_t = 30.0, value_name = "SECONDS", value_parser = positive)]
+    timeout: f64,
+    /// The size of the generated memory
+    #[arg(long, default_value_t = 1000, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    facts: u32,
+    /// For each generated rerank
+    #[arg(long, default_value_t = 20, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..))]
+    passages: u16,
+    /// Puts the generated memory in --namespace, where it stays, and not in a temporary namespace. Use a copy
+    #[arg(long)]
+    allow_writes: bool,
+    /// Draws latency against load
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Bench {
+    pub async fn run(self) -> Result<(), CliError> {
+        let namespace = &self.remote.namespace;
+        let calls = self.requests.as_deref().map(|file| Call::read(file, namespace)).transpose()?;
+        let own = if self.allow_writes { namespace.clone() } else { format!("bench-{:016x}", rand::random::<u64>()) };
+        let workload = Arc::new(Workload::new(&self.mix, calls, World::new(own, self.facts), self.passages.into())?);
+        let plot = self.plot.as_deref().map(NewFile::create).transpose()?;
+        let (mut clients, stop) =
+            (try_join_all((0..CONNECTIONS).map(|_| self.remote.connect())).await?, stop_signal()?);
+
+        let outcome = tokio::select! {
+            report = self.measure(&workload, &clients) => report,
+            () = stop => Err(CliError::Refused("the test was stopped".into())),
+        };
+        let request = DropNamespaceRequest { namespace: workload.world.namespace.clone() };
+        if workload.generates()
+            && !self.allow_writes
+            && let Err(status) = clients[0].memory.drop_namespace(request).await
+        {
+            tracing::warn!("the namespace {} was not dropped: {}", workload.world.namespace, status.message());
+        }
+        let report = outcome?;
+        self.remote.print(&report, Report::table)?;
+        if let Some(mut plot) = plot {
+            plot.file.write_all(plot::draw(&report).map_err(std::io::Error::other)?.as_bytes())?;
+            plot.keep()?;
+        }
+        report.verdict()
+    }
+
+    async fn measure(&self, workload: &Arc<Workload>, clients: &[Client]) -> Result<Report, CliError> {
+        workload.prepare(&mut clients[0].clone()).await?;
+        let loads = match self.rate.is_empty() {
+            true => self.clients.iter().map(|&count| Load::Clients(count.into())).collect_vec(),
+            false => self.rate.iter().copied().map(Load::Rate).collect(),
+        };
+        let [duration, timeout] = [self.seconds, self.timeout].map(Duration::from_secs_f64);
+        let mut report = Report::default();
+        for load in loads {
+            tracing::info!("{load}");
+            let driver =
+                Driver::new(Arc::clone(workload), clients.to_vec(), Bounds { duration, timeout, count: self.count });
+            report.steps.push(driver.run(load).await);
+        }
+        Ok(report)
+    }
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (1e-3..=1e6).contains(number)).ok_or("it must be a number from 0.001 to 1000000")
+}
