@@ -10,7 +10,7 @@ from generate_causes import SENTENCES, examples
 from synthetic.rows import Row, write_jsonl
 
 EVENTS, FACTS, QUESTIONS = 40, 48, 120
-# Each with whether it runs from effect to cause. The first is what `factmem causes --remember` writes.
+# Each with whether it runs from effect to cause.
 RELATIONS: list[tuple[dict[str, Any], bool]] = [
     ({"name": "causes", "aliases": ["caused", "cause of", "leads to", "results in"]}, False),
     ({"name": "causes"}, False),

@@ -12,6 +12,7 @@ use crate::{
     formats::{Format, ReadOptions, Reader, read_text},
     memory::quote,
     tasks::causal::CAUSES,
+    text::fold,
 };
 
 /// Finds what a text says causes what
@@ -47,7 +48,12 @@ impl Causes {
         }
         let (mut facts, is_alone) = (Vec::new(), files.len() + stored.len() == 1);
         for Document { id, text, .. } in files.iter().chain(&stored) {
-            let request = FindCausesRequest { namespace: namespace.clone(), text: text.clone(), ..Default::default() };
+            let request = FindCausesRequest {
+                namespace: namespace.clone(),
+                text: text.clone(),
+                without_knowledge: self.remember,
+                ..Default::default()
+            };
             let reply = client.query.find_causes(request).await?.into_inner();
             let heading = (!is_alone).then(|| format!("{}:", show::text(id)));
             self.remote.print(&reply, |reply| heading.into_iter().chain(show::links(text, &reply.links)).collect())?;
@@ -59,6 +65,7 @@ impl Causes {
                     .map(|link| fact(id, text, link)),
             );
         }
+        facts.retain(|fact| fold(&fact.subject) != fold(&fact.object));
         if self.remember { self.store(client, files, facts).await } else { Ok(()) }
     }
 
@@ -96,11 +103,8 @@ impl Causes {
                 records.push(Entity { id: name.clone(), ..Entity::default() }.into());
             }
         }
-        let aliases = ["caused", "cause of", "leads to", "results in"].map(String::from).into();
-        let relation = Relation { name: CAUSES.into(), aliases, ..Relation::default() };
-        let defaults = facts.first().map(|_| relation.into()).into_iter().collect();
         records.extend(facts.into_iter().map(Record::from));
-        let first = ImportRequest { namespace: namespace.clone(), defaults, ..ImportRequest::default() };
+        let first = ImportRequest { namespace: namespace.clone(), ..ImportRequest::default() };
         let reply = client
             .import_all(first, records)
             .await

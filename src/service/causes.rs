@@ -13,7 +13,8 @@ impl QueryService {
         let text: Arc<str> = requests::long_text(request.text)?.into();
         let events = events(&text, &request.events)?;
         let memory = self.memory.snapshot(&request.namespace, None).await?;
-        let found = self.models.cause_finder.find(Arc::clone(&memory), Arc::clone(&text), events).await?;
+        let knowledge = if request.without_knowledge { Arc::default() } else { Arc::clone(&memory) };
+        let found = self.models.cause_finder.find(knowledge, Arc::clone(&text), events).await?;
         let span = |bytes| replies::span(&text, bytes);
         let links = found.links.into_iter().map(|link| CausalLink {
             cause: Some(span(link.cause)),

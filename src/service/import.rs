@@ -16,6 +16,7 @@ impl MemoryService {
         &self,
         stream: impl Stream<Item = Result<ImportRequest, E>>,
     ) -> Result<ImportResponse, ServiceError> {
+        let _pass = self.imports.enter()?;
         let mut stream = pin!(stream.map(|message| message.map_err(|cause| ServiceError::CutOff(cause.to_string()))));
         let mut first = stream.try_next().await?.unwrap_or_default();
         let namespace = requests::namespace(&first.namespace)?.to_owned();

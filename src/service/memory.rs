@@ -22,6 +22,7 @@ const MOST_BRIEF_FACTS: usize = 8;
 pub struct MemoryService {
     pub(super) memory: Arc<Memory>,
     writes: Arc<Gate>,
+    pub(super) imports: Arc<Gate>,
     /// Set once the server is stopping.
     pub(super) closing: watch::Sender<bool>,
 }
@@ -32,6 +33,7 @@ impl MemoryService {
         Ok(Self {
             memory: Arc::new(Memory::open(folder, encoder)?),
             writes: Arc::default(),
+            imports: Arc::default(),
             closing: watch::Sender::new(false),
         })
     }

@@ -1,6 +1,7 @@
 //! Normalising names and splitting text into sentences and words.
 
 mod attribution;
+mod code;
 mod english;
 mod names;
 mod sentences;
@@ -9,6 +10,7 @@ mod words;
 mod wrapping;
 
 pub use attribution::reported;
+pub use code::fenced_code;
 pub use english::{affirmed, is_function_word, is_negated, points_back, shares_subject, starts_with_pronoun, state};
 pub use names::{fold, fold_relation, spell_out};
 pub use sentences::{opening, sentences};

@@ -38,6 +38,7 @@ async fn links_run_from_cause_to_effect_and_only_where_the_text_claims_them() {
         found(&mut server, "The dam burst. As a result, the valley flooded.", &[]).await,
         ["dam burst>valley flooded"]
     );
+    assert_eq!(found(&mut server, "Hello there. Ice caused the crash.", &[". Ice", "crash"]).await, [". Ice>crash"]);
     let no_claims = "The concert and the dinner are both on Friday. The fire was not caused by lightning. Did the strike cause the delay?";
     for text in [no_claims, "", "?!", "北京是首都。"] {
         assert_eq!(found(&mut server, text, &[]).await, [""; 0], "{text}");
@@ -96,6 +97,11 @@ async fn a_remembered_cause_is_answered_and_cited_until_its_sentence_goes() {
     server.run(&["causes", "--document", "report.md", "--remember"]).unwrap();
     assert_eq!(server.revision().await, 1);
 
+    let corrected = "The outage was caused by a bad deploy rather than an expired certificate.";
+    let code = "```\nraise Error(\"failure due to overload\")\n```";
+    fs::write(server.path("report.md"), format!("{corrected} {others}\n\n{code}\n")).unwrap();
+    server.run(&["causes", "report.md", "--remember"]).unwrap();
+    assert_eq!(server.facts().await, ["bad deploy|causes|outage", "blocked drain|causes|flood"]);
     server.import_file("report.md", format!("# Report\n\nThe outage is over. {others}\n"), &[]).unwrap();
     assert_eq!(server.facts().await, ["blocked drain|causes|flood"]);
     assert_eq!(server.ask("what caused the outage?").await, [""; 0]);

@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    mem::take,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
@@ -53,6 +54,7 @@ pub struct Driver {
     start: Instant,
     sent: AtomicU64,
     next_probe: Mutex<Instant>,
+    probes: Mutex<JoinSet<()>>,
     recorder: Mutex<Recorder>,
 }
 
@@ -66,12 +68,13 @@ impl Driver {
             start,
             sent: 0.into(),
             next_probe: start.into(),
+            probes: Mutex::default(),
             recorder: Mutex::default(),
         })
     }
 
     pub async fn run(self: Arc<Self>, load: Load) -> Step {
-        let mut calls = JoinSet::new();
+        let (mut calls, mut scheduled) = (JoinSet::new(), Duration::ZERO);
         match load {
             Load::Clients(count) => {
                 (0..count).for_each(|client| drop(calls.spawn(Arc::clone(&self).keep_calling(client))))
@@ -79,19 +82,22 @@ impl Driver {
             Load::Rate(rate) => {
                 let mut schedule = Arc::clone(&self).schedule(rate);
                 while let Some((number, due)) = schedule.recv().await {
-                    let driver = Arc::clone(&self);
-                    calls.spawn(async move { driver.call(number, due).await });
+                    calls.spawn(Arc::clone(&self).call(number, due));
                     while calls.try_join_next().is_some() {}
+                    scheduled = Duration::from_secs_f64((number + 1) as f64 / rate);
                 }
             }
         }
         calls.join_all().await;
-        self.recorder.lock().step(load, self.start.elapsed())
+        let elapsed = self.start.elapsed().max(scheduled);
+        let probes = take(&mut *self.probes.lock());
+        probes.join_all().await;
+        self.recorder.lock().step(load, elapsed)
     }
 
     async fn keep_calling(self: Arc<Self>, client: usize) {
         while self.admits(self.start.elapsed()) {
-            self.call(client, Instant::now()).await;
+            Arc::clone(&self).call(client, Instant::now()).await;
         }
     }
 
@@ -113,19 +119,14 @@ impl Driver {
     }
 
     /// Its time counts from when it was `due`, so that a stall cannot hide the calls that it delays.
-    async fn call(&self, client: usize, due: Instant) {
+    async fn call(self: Arc<Self>, client: usize, due: Instant) {
         let (mut client, task) = (self.clients[client % self.clients.len()].clone(), self.workload.next());
         let (name, moved) = (task.name(), if let Task::Relocate(thing) = task { Some(thing) } else { None });
-        let outcome = self.perform(task, &mut client).await;
+        let outcome = within(self.bounds.timeout, self.workload.perform(task, &mut client)).await;
         self.recorder.lock().record(name, due.elapsed(), &outcome);
         if let Some(thing) = moved.filter(|_| outcome.is_ok() && self.claims_probe()) {
-            self.follow(thing, &mut client, due).await;
+            self.probes.lock().spawn(Arc::clone(&self).follow(thing, client, due));
         }
-    }
-
-    async fn perform(&self, task: Task, client: &mut Client) -> Result<Freshness, Status> {
-        let performing = timeout(self.bounds.timeout, self.workload.perform(task, client));
-        performing.await.unwrap_or_else(|_| Err(Status::deadline_exceeded("no reply came within --timeout")))
     }
 
     fn claims_probe(&self) -> bool {
@@ -134,13 +135,17 @@ impl Driver {
     }
 
     /// Asks until an answer shows a write.
-    async fn follow(&self, thing: usize, client: &mut Client, written: Instant) {
+    async fn follow(self: Arc<Self>, thing: usize, mut client: Client, written: Instant) {
         while written.elapsed() < self.bounds.timeout {
-            let Ok(freshness) = self.perform(Task::Ask(thing, 0), client).await else { return };
-            self.recorder.lock().record_probe(written.elapsed(), freshness);
-            if freshness != Freshness::Stale {
+            let outcome = within(self.bounds.timeout, self.workload.perform(Task::Ask(thing, 0), &mut client)).await;
+            self.recorder.lock().record_probe(written.elapsed(), &outcome);
+            if !matches!(outcome, Ok(Freshness::Stale)) {
                 return;
             }
         }
     }
+}
+
+pub async fn within<T>(limit: Duration, call: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+    timeout(limit, call).await.unwrap_or_else(|_| Err(Status::deadline_exceeded("no reply came within --timeout")))
 }

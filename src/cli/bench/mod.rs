@@ -15,7 +15,7 @@ use itertools::Itertools;
 use super::{CliError, new_file::NewFile, remote::Remote, serve::stop_signal};
 use crate::api::{Client, DropNamespaceRequest};
 use call::Call;
-use driver::{Bounds, Driver, Load};
+use driver::{Bounds, Driver, Load, within};
 use report::Report;
 use workload::{Kind, Workload};
 use world::World;
@@ -70,44 +70,53 @@ impl Bench {
         let own = if self.allow_writes { namespace.clone() } else { format!("bench-{:016x}", rand::random::<u64>()) };
         let workload = Arc::new(Workload::new(&self.mix, calls, World::new(own, self.facts), self.passages.into())?);
         let plot = self.plot.as_deref().map(NewFile::create).transpose()?;
-        let (mut clients, stop) =
-            (try_join_all((0..CONNECTIONS).map(|_| self.remote.connect())).await?, stop_signal()?);
+        let clients = try_join_all((0..CONNECTIONS).map(|_| self.remote.connect())).await?;
 
-        let outcome = tokio::select! {
-            report = self.measure(&workload, &clients) => report,
-            () = stop => Err(CliError::Refused("the test was stopped".into())),
-        };
-        let request = DropNamespaceRequest { namespace: workload.world.namespace.clone() };
-        if workload.generates()
-            && !self.allow_writes
-            && let Err(status) = clients[0].memory.drop_namespace(request).await
-        {
-            tracing::warn!("the namespace {} was not dropped: {}", workload.world.namespace, status.message());
+        let mut report = Report::default();
+        let measured = unless_stopped(self.measure(&workload, &clients, &mut report)).await;
+        let shown = if report.steps.is_empty() { Ok(()) } else { self.show(&report, plot) };
+        if workload.generates() && !self.allow_writes {
+            let (namespace, mut memory) = (&workload.world.namespace, clients[0].memory.clone());
+            let dropping = memory.drop_namespace(DropNamespaceRequest { namespace: namespace.clone() });
+            if let Err(error) = unless_stopped(async { Ok(within(self.timeout(), dropping).await?) }).await {
+                tracing::warn!("the namespace {namespace} may be left: {error}");
+            }
         }
-        let report = outcome?;
-        self.remote.print(&report, Report::table)?;
-        if let Some(mut plot) = plot {
-            plot.file.write_all(plot::draw(&report).map_err(std::io::Error::other)?.as_bytes())?;
-            plot.keep()?;
-        }
-        report.verdict()
+        measured.and(shown).and(report.verdict())
     }
 
-    async fn measure(&self, workload: &Arc<Workload>, clients: &[Client]) -> Result<Report, CliError> {
+    async fn measure(&self, workload: &Arc<Workload>, clients: &[Client], report: &mut Report) -> Result<(), CliError> {
         workload.prepare(&mut clients[0].clone()).await?;
         let loads = match self.rate.is_empty() {
             true => self.clients.iter().map(|&count| Load::Clients(count.into())).collect_vec(),
             false => self.rate.iter().copied().map(Load::Rate).collect(),
         };
-        let [duration, timeout] = [self.seconds, self.timeout].map(Duration::from_secs_f64);
-        let mut report = Report::default();
         for load in loads {
             tracing::info!("{load}");
-            let driver =
-                Driver::new(Arc::clone(workload), clients.to_vec(), Bounds { duration, timeout, count: self.count });
-            report.steps.push(driver.run(load).await);
+            let bounds =
+                Bounds { duration: Duration::from_secs_f64(self.seconds), timeout: self.timeout(), count: self.count };
+            report.steps.push(Driver::new(Arc::clone(workload), clients.to_vec(), bounds).run(load).await);
         }
-        Ok(report)
+        Ok(())
+    }
+
+    fn show(&self, report: &Report, plot: Option<NewFile>) -> Result<(), CliError> {
+        self.remote.print(report, Report::table)?;
+        let Some(mut plot) = plot else { return Ok(()) };
+        plot.file.write_all(plot::draw(report).map_err(std::io::Error::other)?.as_bytes())?;
+        plot.keep()
+    }
+
+    fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.timeout)
+    }
+}
+
+async fn unless_stopped<T>(work: impl Future<Output = Result<T, CliError>>) -> Result<T, CliError> {
+    let stop = stop_signal()?;
+    tokio::select! {
+        done = work => done,
+        () = stop => Err(CliError::Refused("it was stopped".into())),
     }
 }
 

@@ -42,6 +42,8 @@ struct Outcomes {
 pub struct Recorder {
     calls: BTreeMap<&'static str, Outcomes>,
     write_to_answer: Times,
+    writes_not_followed: u64,
+    checked: u64,
     stale: u64,
     missed: u64,
 }
@@ -62,11 +64,13 @@ impl Recorder {
         }
     }
 
-    pub fn record_probe(&mut self, since_write: Duration, freshness: Freshness) {
-        self.count(freshness);
-        if freshness == Freshness::Fresh {
-            self.write_to_answer.record(since_write);
+    pub fn record_probe(&mut self, since_write: Duration, outcome: &Result<Freshness, Status>) {
+        match *outcome {
+            Ok(Freshness::Fresh) => self.write_to_answer.record(since_write),
+            Err(_) => self.writes_not_followed += 1,
+            Ok(_) => {}
         }
+        outcome.iter().for_each(|&freshness| self.count(freshness));
     }
 
     pub fn step(&self, load: Load, elapsed: Duration) -> Step {
@@ -86,6 +90,8 @@ impl Recorder {
             rate: if let Load::Rate(rate) = load { Some(rate) } else { None },
             seconds,
             per_second: calls.values().map(|calls| calls.per_second).sum(),
+            writes_not_followed: self.writes_not_followed,
+            checked: self.checked,
             stale: self.stale,
             missed: self.missed,
             write_to_answer: self.write_to_answer.latency(),
@@ -94,6 +100,7 @@ impl Recorder {
     }
 
     fn count(&mut self, freshness: Freshness) {
+        self.checked += u64::from(freshness != Freshness::Unchecked);
         self.stale += u64::from(freshness == Freshness::Stale);
         self.missed += u64::from(freshness == Freshness::Missed);
     }
@@ -113,7 +120,7 @@ pub struct Calls {
     per_second: f64,
     /// Of those that succeeded.
     pub latency: Option<Latency>,
-    errors: BTreeMap<String, u64>,
+    pub errors: BTreeMap<String, u64>,
     error_latency: Option<Latency>,
     first_error: Option<String>,
 }
@@ -127,9 +134,13 @@ pub struct Step {
     /// Until the last reply.
     seconds: f64,
     per_second: f64,
+    /// The answers that were compared with what had been written.
+    checked: u64,
     stale: u64,
     missed: u64,
     write_to_answer: Option<Latency>,
+    /// Of the sampled writes, those whose question failed.
+    writes_not_followed: u64,
     pub calls: BTreeMap<&'static str, Calls>,
 }
 
@@ -141,13 +152,13 @@ pub struct Report {
 impl Report {
     pub fn table(&self) -> Vec<String> {
         let mut lines = vec![format!(
-            "{:<16}{:<22}{:>9}{:>10}{:>10}{:>10}{:>10}",
+            "{:<16}{:<26}{:>9}{:>10}{:>10}{:>10}{:>10}",
             "load", "call", "count", "a second", "p50 ms", "p99 ms", "p99.9 ms"
         )];
         for step in &self.steps {
             let row = |name: &str, Latency { count, p50_ms, p99_ms, p999_ms }| {
                 let rate = count as f64 / step.seconds;
-                format!("{:<16}{name:<22}{count:>9}{rate:>10.1}{p50_ms:>10.2}{p99_ms:>10.2}{p999_ms:>10.2}", step.load)
+                format!("{:<16}{name:<26}{count:>9}{rate:>10.1}{p50_ms:>10.2}{p99_ms:>10.2}{p999_ms:>10.2}", step.load)
             };
             for (name, calls) in &step.calls {
                 lines.extend(calls.latency.map(|latency| row(name, latency)));
@@ -157,10 +168,13 @@ impl Report {
                     calls.first_error.iter().map(|message| format!("{:18}such as: {}", "", show::text(message))),
                 );
             }
-            lines.extend(step.write_to_answer.map(|latency| row("write to answer", latency)));
+            lines.extend(step.write_to_answer.map(|latency| row("write to answer, sampled", latency)));
+            let lost = step.writes_not_followed;
+            lines.extend((lost > 0).then(|| format!("{:18}the question after {lost} sampled writes failed", "")));
         }
         lines.push(format!(
-            "stale answers: {}; facts not found: {}",
+            "answers checked against the writes: {}; stale: {}; fact not found: {}",
+            self.sum(|step| step.checked),
             self.sum(|step| step.stale),
             self.sum(|step| step.missed)
         ));
@@ -168,9 +182,11 @@ impl Report {
     }
 
     pub fn verdict(&self) -> Result<(), CliError> {
-        match (self.sum(|step| step.stale), self.sum(|step| step.calls.values().map(|calls| calls.ok).sum())) {
-            (_, 0) => Err(CliError::Refused("no call succeeded. The report says why".into())),
-            (0, _) => Ok(()),
+        let mut names = self.steps.iter().flat_map(|step| step.calls.keys());
+        let hopeless = names.find(|&name| self.sum(|step| step.calls.get(name).map_or(0, |calls| calls.ok)) == 0);
+        match (self.sum(|step| step.stale), hopeless) {
+            (0, None) => Ok(()),
+            (0, Some(name)) => Err(CliError::Refused(format!("no {name} call succeeded. The report says why"))),
             (stale, _) => {
                 Err(CliError::Refused(format!("{stale} answers were older than a write that had been acknowledged")))
             }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use rand::{
     Rng,
     distr::{Distribution, weighted::WeightedIndex},
@@ -84,7 +85,7 @@ impl Workload {
         self.kinds.iter().any(|kind| ![Kind::File, Kind::Embed].contains(kind))
     }
 
-    /// Creates the memory, and sends one call of each generated kind, so that no step waits for a model to load.
+    /// Creates the memory, and sends one call of each kind, so that no step waits for a model to load.
     pub async fn prepare(&self, client: &mut Client) -> Result<(), Status> {
         if self.generates() {
             let has_documents = self.kinds.iter().any(|kind| [Kind::Search, Kind::Verify].contains(kind));
@@ -92,6 +93,12 @@ impl Workload {
         }
         for &kind in self.kinds.iter().filter(|&&kind| kind != Kind::File) {
             self.perform(self.task(kind), client).await?;
+        }
+        // The last of each, which a step is least likely to repeat. If it fails, the steps will show it.
+        for call in self.calls.iter().rev().unique_by(|call| call.name()) {
+            if let Ok(Some(0)) = call.clone().send(client).await {
+                tracing::warn!("the {} requests read an empty memory. Check --namespace", call.name());
+            }
         }
         Ok(())
     }
@@ -103,11 +110,14 @@ impl Workload {
     pub async fn perform(&self, task: Task, client: &mut Client) -> Result<Freshness, Status> {
         match task {
             Task::Ask(thing, way) => self.world.ask(client, thing, way).await,
-            Task::Relocate(thing) => self.world.relocate(client, thing).await.map(|()| Freshness::Fresh),
+            Task::Relocate(thing) => self.world.relocate(client, thing).await.map(|()| Freshness::Unchecked),
             Task::Read(mut call) => {
                 let least = if call.reads_present(&self.world.namespace) { self.world.revision() } else { 0 };
-                let is_stale = call.send(client).await?.is_some_and(|revision| revision < least);
-                Ok(if is_stale { Freshness::Stale } else { Freshness::Fresh })
+                Ok(match call.send(client).await? {
+                    Some(revision) if revision < least => Freshness::Stale,
+                    _ if least > 0 => Freshness::Fresh,
+                    _ => Freshness::Unchecked,
+                })
             }
         }
     }

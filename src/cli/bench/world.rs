@@ -45,6 +45,8 @@ pub enum Freshness {
     Stale,
     /// It is of the present revision, and the model did not find the fact.
     Missed,
+    /// No write of the test bears on it.
+    Unchecked,
 }
 
 impl World {

@@ -76,6 +76,7 @@ impl Examinee {
             text: text.into(),
             events: events.collect(),
             return_events: true,
+            without_knowledge: false,
         };
         Ok(self.client.query.find_causes(request).await?.into_inner())
     }

@@ -54,7 +54,7 @@ pub struct Causal {
     /// How new sentences are made. With --folds or --dev, several may be compared
     #[arg(long, value_name = "METHOD", value_delimiter = ',', default_value = "full")]
     augment: Vec<Method>,
-    /// Writes no heads, and cross-validates in so many folds by `topic` or else by `document`
+    /// Writes no heads, and cross-validates from random ones, in so many folds by `topic` or else by `document`
     #[arg(long, value_name = "COUNT", group = "trial", conflicts_with = "out", value_parser = clap::value_parser!(u8).range(2..))]
     folds: Option<u8>,
     /// Topics or documents that are left out of the folds. With no folds, they are measured in their place
@@ -85,6 +85,12 @@ impl Causal {
         }
         let out = (!is_trial).then(|| self.settings.heads_file(CAUSAL_HEADS)).transpose()?;
         let (plan, encoder) = (self.settings.plan(CAUSAL_HEADS)?, Encoder::load(&self.settings.models.encoder).await?);
+        // The shipped heads may have seen the rows that a trial measures.
+        let plan = if is_trial && self.settings.models.weights(CAUSAL_HEADS)?.is_none() {
+            self.settings.plan_from(None)
+        } else {
+            plan
+        };
         let author =
             if methods.is_empty() { None } else { Some(self.sources.author(&encoder, plan.schedule.seed).await?) };
         let finder = self.settings.models.load(&encoder)?.cause_finder;

@@ -116,9 +116,12 @@ impl Training {
 impl Settings {
     fn plan(&self, heads: HeadsFile) -> Result<Plan, CliError> {
         let shipped = self.models.fit_shipped(heads).then(|| heads.shipped.to_vec());
-        let start = self.models.weights(heads)?.or(shipped).filter(|_| !self.from_scratch);
+        Ok(self.plan_from(self.models.weights(heads)?.or(shipped).filter(|_| !self.from_scratch)))
+    }
+
+    fn plan_from(&self, start: Option<Vec<u8>>) -> Plan {
         let learning_rate = self.learning_rate.unwrap_or(if start.is_some() { 0.0003 } else { 0.003 });
-        Ok(Plan { start, schedule: Schedule { epochs: self.epochs, learning_rate, seed: self.seed } })
+        Plan { start, schedule: Schedule { epochs: self.epochs, learning_rate, seed: self.seed } }
     }
 
     /// It is made before training, so that a wrong path does not waste a long run.
