@@ -63,7 +63,7 @@ def serve(folder: Path, threads: int, encoder: Path, reranker: Path | None = Non
         best = (facts[at] for at in search(request.question))
         ends = list(dict.fromkeys(name for subject, _, tail in best for name in (tail, subject)))
         return query_messages.AskResponse(
-            answers=[{"entity": {"name": name}} for name in ends[: request.limit or LIMIT]]
+            revision=1, answers=[{"entity": {"name": name}} for name in ends[: request.limit or LIMIT]]
         )
 
     answer(WORKERS, Ask=ask)
