@@ -21,7 +21,7 @@ const SEGMENT_SIZES: [usize; 3] = [Graph::MOST_POINTS, 16_384, 4_096];
 /// How widely a search looks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// HNSW's `ef`: how many near points a search keeps if there is one graph. With more, each has a part of it.
+    /// HNSW's `ef`: how many near points a search of one graph keeps.
     Breadth(usize),
     /// It scans every point, and uses no graph.
     Exhaustive,
@@ -62,7 +62,7 @@ impl<K: Copy> Segment<K> {
         let is_live = |at: u32| is_live(self.keys[at as usize], &self.vectors[at as usize]);
         let nearest = |accept: &dyn Fn(u32) -> bool| {
             let near = self.graph.search(&self.vectors, query, breadth, accept).into_iter().sorted_unstable().rev();
-            let live = near.take(count.max(breadth / 2)).filter(|&(_, at)| is_live(at)).take(count);
+            let live = near.take(breadth / 2).filter(|&(_, at)| is_live(at)).take(count);
             live.map(|(score, at)| (Reverse(score), self.keys[at as usize])).collect_vec()
         };
         // Asking of every point on the way doubles the time, and is needed only where many are dead.
@@ -85,16 +85,12 @@ impl<K: Copy + Ord> VectorIndex<K> {
     pub fn search(&self, query: &Vector, count: usize, reach: Reach, is_live: impl Fn(K, &Vector) -> bool) -> Vec<K> {
         let segments = self.segments.load();
         let (segments, breadth) = match reach {
-            Reach::Breadth(breadth) => (segments.as_slice(), breadth),
+            Reach::Breadth(breadth) => (segments.as_slice(), breadth.max(2 * count)),
             Reach::Exhaustive => (&[][..], 0),
         };
         let sealed = segments.last().map_or(0, |segment| segment.range.end);
-        let mut found = Vec::new();
-        for segment in segments {
-            // A segment holds only its share of the nearest, but they are no easier to reach.
-            let share = (segment.range.len() as f32 / sealed as f32).sqrt();
-            found.extend(segment.search(query, count, count.max((share * breadth as f32) as usize), &is_live));
-        }
+        let mut found =
+            segments.iter().flat_map(|segment| segment.search(query, count, breadth, &is_live)).collect_vec();
         let fresh = self.points_in(sealed..self.points.len());
         let mut fresh: BinaryHeap<_> = zip(fresh, sealed..)
             .map(|((key, vector), at)| (OrderedFloat(query.cosine(vector)), Reverse(*key), at))
