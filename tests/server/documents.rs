@@ -121,6 +121,15 @@ async fn a_fact_goes_with_the_last_document_that_it_cites() {
 }
 
 #[tokio::test]
+async fn a_fact_that_was_put_bare_outlasts_a_document_that_came_after_its_citation() {
+    let mut server = Server::start().await;
+    let (bare, citing) = (|part| cited(part, &[]), |part| cited(part, &["manual"]));
+    server.write([bare("hose"), citing("hose"), citing("seal"), bare("seal"), citing("valve")]).await.unwrap();
+    server.write([Operation::put(document("manual", "", "A manual.")), delete_document("manual")]).await.unwrap();
+    assert_eq!(server.facts().await, ["pump|has|hose", "pump|has|seal"]);
+}
+
+#[tokio::test]
 async fn a_fact_goes_with_the_sentence_that_it_quotes() {
     let mut server = Server::start().await;
     let manual = |text| Operation::put(document("manual", "", text));

@@ -36,12 +36,6 @@ impl Draft {
         self.drop_sources(citing.map(|(fact, _)| fact).collect(), is_gone);
     }
 
-    /// Whether a fact with these sources would go with some documents.
-    pub(super) fn rests_on_documents(&self, sources: &[Arc<str>]) -> bool {
-        let is_document = |source: &Arc<str>| cited(source).any(|id| self.state.documents.get(id).is_some());
-        !sources.is_empty() && sources.iter().all(is_document)
-    }
-
     /// Takes sources from facts, and removes those that are left with nothing to stand on.
     fn drop_sources(&mut self, facts: Vec<Triple>, is_gone: impl Fn(&str) -> bool) {
         for fact in facts {

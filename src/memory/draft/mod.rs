@@ -223,10 +223,12 @@ impl Draft {
         let mut provenance = known.map_or(Provenance { sources: Vec::new(), origin }, |known| Provenance::clone(known));
         let count = provenance.sources.len();
         provenance.sources.extend(sources.into_iter().map(Arc::from));
-        if origin == Origin::Stated && provenance.origin != Origin::Vouched {
-            let was_put_bare = known.is_some() && (count == 0 || count == provenance.sources.len());
-            let is_vouched = was_put_bare && self.rests_on_documents(&provenance.sources);
-            provenance.origin = if is_vouched { Origin::Vouched } else { origin };
+        let was_bare = known.is_some() && count == 0 && (provenance.origin.is_stated() || origin.is_stated());
+        let is_bare = origin.is_stated() && provenance.sources.len() == count;
+        if origin == Origin::Vouched || (was_bare || is_bare) && !provenance.sources.is_empty() {
+            provenance.origin = Origin::Vouched;
+        } else if origin.is_stated() && !provenance.origin.is_stated() {
+            provenance.origin = origin;
         }
         provenance.sources.sort_unstable();
         provenance.sources.dedup();
