@@ -68,6 +68,7 @@ impl Graph {
             }
             links[position] = point.get_neighborhood_id().iter().flatten().map(|next| next.d_id as u16).collect();
         }
+        adopt_orphans(&entries, &mut links);
         let ends = links.iter().scan(0, |end, links: &Vec<u16>| {
             *end += links.len() as u32;
             Some(*end)
@@ -125,5 +126,36 @@ impl Graph {
         let from = self.twins.partition_point(|&(first, _)| first < point);
         let twins = self.twins[from..].iter().take_while(move |&&(first, _)| first == point);
         [point].into_iter().chain(twins.map(|&(_, twin)| twin))
+    }
+}
+
+/// `hnsw_rs` can drop every link to a point, which no search then finds. This gives it one from a neighbour.
+fn adopt_orphans(entries: &[u16], links: &mut [Vec<u16>]) {
+    let mut reached = vec![false; links.len()];
+    let mut frontier = entries.to_vec();
+    for point in 0..links.len() {
+        while let Some(next) = frontier.pop() {
+            if !replace(&mut reached[usize::from(next)], true) {
+                frontier.extend(&links[usize::from(next)]);
+            }
+        }
+        // A twin has no links, and is found with its first.
+        if !reached[point] && !links[point].is_empty() {
+            let parent = links[point].iter().copied().find(|&near| reached[usize::from(near)]).unwrap_or(entries[0]);
+            links[usize::from(parent)].push(point as u16);
+            frontier.push(point as u16);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_point_that_nothing_leads_to_is_linked_from_its_nearest_reached_neighbour() {
+        let mut links = [vec![1], vec![0], vec![3, 1, 0], vec![2], vec![]];
+        adopt_orphans(&[0], &mut links);
+        assert_eq!(links, [vec![1], vec![0, 2], vec![3, 1, 0], vec![2], vec![]]);
     }
 }

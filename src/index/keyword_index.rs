@@ -15,10 +15,7 @@ use parking_lot::Mutex;
 use tantivy::{fieldnorm::FieldNormReader, query::Bm25Weight};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{
-    keyword_segment::{KeywordSegment, SegmentFiles},
-    runs,
-};
+use super::keyword_segment::{KeywordSegment, SegmentFiles};
 use crate::text::terms;
 
 /// Largest first. Eight of one size give way to one of the next.
@@ -187,6 +184,16 @@ impl<T: Worded> KeywordIndex<T> {
     fn wordings(&self, range: &Range<usize>) -> impl Iterator<Item = String> {
         range.clone().map(|point| self.points[point].wording())
     }
+}
+
+/// Cuts points into segments, each of the largest size that fits and that divides its start.
+/// What is less than the smallest size is left over.
+fn runs(mut points: Range<usize>, sizes: &[usize]) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let size = sizes.iter().find(|&&size| size <= points.len() && points.start.is_multiple_of(size))?;
+        points.start += size;
+        Some(points.start - size..points.start)
+    })
 }
 
 #[cfg(test)]

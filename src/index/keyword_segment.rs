@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use tantivy::{
-    Directory, DocSet, Index, InvertedIndexReader, SegmentReader, TERMINATED, TantivyDocument, TantivyError, Term,
+    Directory, DocSet, Index, IndexSettings, InvertedIndexReader, SegmentReader, TERMINATED, TantivyDocument,
+    TantivyError, Term,
     directory::RamDirectory,
     fieldnorm::FieldNormReader,
     postings::Postings,
@@ -37,8 +38,11 @@ impl KeywordSegment {
         let mut schema = Schema::builder();
         schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing));
         let directory = RamDirectory::create();
-        let mut writer =
-            Index::builder().schema(schema.build()).single_segment_index_writer(directory.clone(), WRITER_BYTES)?;
+        let settings = IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+        let mut writer = Index::builder()
+            .schema(schema.build())
+            .settings(settings)
+            .single_segment_index_writer(directory.clone(), WRITER_BYTES)?;
         for text in texts {
             let mut document = TantivyDocument::new();
             document.add_text(TERMS, terms(&text).join(" "));

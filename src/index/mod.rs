@@ -9,8 +9,6 @@ mod small_set;
 mod vector;
 mod vector_index;
 
-use std::ops::Range;
-
 pub use graph::Graph;
 pub use keyword_index::{KeywordError, KeywordIndex, KeywordScores, Worded};
 pub use keyword_segment::SegmentFiles;
@@ -21,13 +19,3 @@ pub use vector_index::{Reach, VectorIndex};
 
 /// A persistent hash map with a fast hasher.
 pub type Map<K, V> = imbl::GenericHashMap<K, V, foldhash::fast::RandomState, imbl::shared_ptr::DefaultSharedPtr>;
-
-/// Cuts points into segments, each of the largest size that fits and that divides its start.
-/// What is less than the smallest size is left over.
-fn runs(mut points: Range<usize>, sizes: &[usize]) -> impl Iterator<Item = Range<usize>> {
-    std::iter::from_fn(move || {
-        let size = sizes.iter().find(|&&size| size <= points.len() && points.start.is_multiple_of(size))?;
-        points.start += size;
-        Some(points.start - size..points.start)
-    })
-}

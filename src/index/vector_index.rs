@@ -13,10 +13,11 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Graph, Vector, runs};
+use super::{Graph, Vector};
 
-/// The sizes of segments, largest first. Four of one size give way to one of the next.
-const SEGMENT_SIZES: [usize; 3] = [Graph::MOST_POINTS, 16_384, 4_096];
+/// A segment is a multiple of one of these, and is built again as it grows by it. Each graph costs a search about as
+/// much whatever its size, so there are at most two that are not full.
+const SEGMENT_STEPS: [usize; 3] = [Graph::MOST_POINTS, 16_384, 4_096];
 
 /// How widely a search looks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -131,7 +132,13 @@ impl<K: Copy + Ord> VectorIndex<K> {
     }
 
     fn wanted_segments(&self) -> impl Iterator<Item = Range<usize>> {
-        runs(0..self.points.len(), &SEGMENT_SIZES)
+        let mut rest = 0..self.points.len();
+        from_fn(move || {
+            let step = SEGMENT_STEPS.into_iter().find(|&step| step <= rest.len())?;
+            let size = Graph::MOST_POINTS.min(rest.len() / step * step);
+            rest.start += size;
+            Some(rest.start - size..rest.start)
+        })
     }
 
     fn points_in(&self, range: Range<usize>) -> impl Iterator<Item = &(K, Vector)> {
