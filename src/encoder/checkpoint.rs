@@ -15,9 +15,10 @@ use tokenizers::{Tokenizer, TruncationParams};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
-    EncoderError, classifier::Classifier, config::TransformerConfig, download, masked_model::WordHead,
+    EncoderError, classifier::Classifier, config::TransformerConfig, download, masked_model::WordHead, pins::FILES,
     transformer::Transformer,
 };
+use crate::text::root_cause;
 
 /// From Hugging Face's names to those of [`Transformer`] and its heads, applied in order.
 const RENAMES: [(&str, &str); 17] = [
@@ -62,16 +63,11 @@ impl Checkpoint {
             if folder.is_dir() || folder.is_absolute() || model.starts_with('.') {
                 return Ok(folder.join(file));
             }
-            let failed =
-                |cause: Box<_>| EncoderError::Download { model: model.into(), file, flag, cause: format!("{cause}") };
+            let failed = |error| EncoderError::Download { model: model.into(), file, flag, cause: root_cause(&error) };
             download::cached(model, file).await.map_err(failed)
         };
-        Ok(Self {
-            config: locate("config.json").await?,
-            tokenizer: locate("tokenizer.json").await?,
-            weights: locate("model.safetensors").await?,
-            flag,
-        })
+        let [config, tokenizer, weights] = FILES.map(locate);
+        Ok(Self { config: config.await?, tokenizer: tokenizer.await?, weights: weights.await?, flag })
     }
 
     /// The tokenizer's file.

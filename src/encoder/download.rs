@@ -2,46 +2,148 @@
 //!
 //! `hf-hub`'s own download reads a file's commit from a ranged GET, where mirrors do not send it.
 
-use std::{env, error::Error, fs, io::Write, path::PathBuf, time::Duration};
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use hf_hub::Cache;
 use indicatif::{ProgressBar, ProgressStyle};
-use reqwest::{Client, redirect::Policy};
+use reqwest::{Client, Method, Response, StatusCode, redirect::Policy};
+
+use super::pins::Pin;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+/// Before each further attempt.
+const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];
+const MOST_REDIRECTS: usize = 10;
 
-/// The file's path in the cache. A download that is cut off leaves nothing there.
-pub async fn cached(model: &str, file: &str) -> Result<PathBuf, Box<dyn Error + Send + Sync>> {
-    let cache = Cache::from_env();
-    let repository = cache.model(model.into());
-    if let Some(path) = repository.get(file) {
+#[derive(Debug, thiserror::Error)]
+pub enum DownloadError {
+    #[error("it is not in the cache, and HF_HUB_OFFLINE is set")]
+    Offline,
+    #[error("the hub named no commit")]
+    NoCommit,
+    #[error("what the hub sent does not have the SHA-256 that this version of factmem pins")]
+    Checksum,
+    #[error(transparent)]
+    Http(#[from] reqwest::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl DownloadError {
+    fn may_pass(&self) -> bool {
+        let is_passing = |status: StatusCode| status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS;
+        matches!(self, Self::Http(error) if error.status().is_none_or(is_passing))
+    }
+}
+
+/// The file's path in the cache. A file takes that name only once it is whole.
+pub async fn cached(model: &str, file: &str) -> Result<PathBuf, DownloadError> {
+    let download = Download { model, file, pin: Pin::of(model, file), cache: cache() };
+    if let Some(path) = download.in_cache().await? {
         return Ok(path);
     }
-    let endpoint = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
-    let url = format!("{}/{model}/resolve/main/{file}", endpoint.trim_end_matches('/'));
-    let client =
-        |redirects| Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).redirect(redirects).build();
-
-    // The hub names the commit, and then redirects to a store that does not.
-    let head = client(Policy::none())?.head(&url).send().await?.error_for_status()?;
-    let commit = head.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
-    let commit = commit
-        .filter(|commit| commit.chars().all(|digit| digit.is_ascii_hexdigit()))
-        .ok_or("the hub named no commit")?;
-    let folder = repository.pointer_path(commit);
-    fs::create_dir_all(&folder)?;
-
-    let mut response = client(Policy::default())?.get(&url).send().await?.error_for_status()?;
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
-    let progress = ProgressBar::new(response.content_length().unwrap_or_default())
-        .with_style(style)
-        .with_message(format!("{model}: {file}"));
-    let mut partial = tempfile::NamedTempFile::new_in(&folder)?;
-    while let Some(chunk) = response.chunk().await? {
-        progress.wrap_write(&mut partial).write_all(&chunk)?;
+    if env::var("HF_HUB_OFFLINE").is_ok_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())) {
+        return Err(DownloadError::Offline);
     }
-    partial.as_file().sync_all()?;
-    partial.persist(folder.join(file))?;
-    repository.create_ref(commit)?;
-    Ok(folder.join(file))
+    let mut pauses = PAUSES.into_iter();
+    loop {
+        match download.attempt().await {
+            Err(error)
+                if error.may_pass()
+                    && let Some(pause) = pauses.next() =>
+            {
+                tokio::time::sleep(pause).await
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Where the hub's Python client keeps it.
+fn cache() -> Cache {
+    let under = |variable, folder| env::var_os(variable).map(|path| Path::new(&path).join(folder));
+    let chosen = under("HF_HUB_CACHE", "").or(under("HF_HOME", "hub")).or(under("XDG_CACHE_HOME", "huggingface/hub"));
+    chosen.map_or_else(Cache::default, Cache::new)
+}
+
+struct Download<'a> {
+    model: &'a str,
+    file: &'a str,
+    pin: Option<Pin>,
+    cache: Cache,
+}
+
+impl Download<'_> {
+    async fn in_cache(&self) -> io::Result<Option<PathBuf>> {
+        let Some(pin) = self.pin else { return Ok(self.cache.model(self.model.into()).get(self.file)) };
+        let path = self.folder(pin.commit).join(self.file);
+        Ok((path.exists() && pin.fits(&path).await?).then_some(path))
+    }
+
+    async fn attempt(&self) -> Result<PathBuf, DownloadError> {
+        let commit = match self.pin {
+            Some(pin) => pin.commit.into(),
+            None => self.latest_commit().await?,
+        };
+        let mut response = match self.request(Method::GET, &commit, Policy::default()).await {
+            // Some mirrors hold only the main branch. The checksum says whether its file is the same.
+            Err(error) if self.pin.is_some() && error.status().is_some_and(|status| status.is_client_error()) => {
+                self.request(Method::GET, "main", Policy::default()).await
+            }
+            response => response,
+        }?;
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}").map_err(io::Error::other)?;
+        let progress = ProgressBar::new(response.content_length().unwrap_or_default())
+            .with_style(style)
+            .with_message(format!("{}: {}", self.model, self.file));
+        let folder = self.folder(&commit);
+        fs::create_dir_all(&folder)?;
+        // Not private, as a temporary file is: other users may share the cache.
+        let mut partial = tempfile::Builder::new().make_in(&folder, |path| fs::File::create_new(path))?;
+        while let Some(chunk) = response.chunk().await? {
+            progress.wrap_write(&mut partial).write_all(&chunk)?;
+        }
+        partial.as_file().sync_all()?;
+        match self.pin {
+            Some(pin) if !pin.fits(partial.path()).await? => return Err(DownloadError::Checksum),
+            Some(_) => {}
+            None => self.cache.model(self.model.into()).create_ref(&commit)?,
+        }
+        partial.persist(folder.join(self.file)).map_err(io::Error::from)?;
+        Ok(folder.join(self.file))
+    }
+
+    async fn latest_commit(&self) -> Result<String, DownloadError> {
+        // The hub redirects within itself for a renamed model, names the commit, and then redirects to a store that does not.
+        let within_hub = Policy::custom(|hop| match hop.previous() {
+            seen @ [first, ..] if seen.len() <= MOST_REDIRECTS && first.origin() == hop.url().origin() => hop.follow(),
+            _ => hop.stop(),
+        });
+        let head = self.request(Method::HEAD, "main", within_hub).await?;
+        let commit = head.headers().get("x-repo-commit").and_then(|commit| hex::decode(commit).ok());
+        commit.filter(|commit| !commit.is_empty()).map(hex::encode).ok_or(DownloadError::NoCommit)
+    }
+
+    async fn request(&self, method: Method, revision: &str, redirects: Policy) -> reqwest::Result<Response> {
+        let endpoint = env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".into());
+        let url = format!("{}/{}/resolve/{revision}/{}", endpoint.trim_end_matches('/'), self.model, self.file);
+        let client = Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).redirect(redirects).build()?;
+        // The default models are public, and a stale token would only get them refused.
+        let token = env::var("HF_TOKEN").ok().or_else(|| self.cache.token()).filter(|_| self.pin.is_none());
+        token
+            .into_iter()
+            .fold(client.request(method, url), |request, token| request.bearer_auth(token))
+            .send()
+            .await?
+            .error_for_status()
+    }
+
+    fn folder(&self, commit: &str) -> PathBuf {
+        self.cache.model(self.model.into()).pointer_path(commit)
+    }
 }

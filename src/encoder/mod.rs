@@ -11,9 +11,12 @@ mod engine;
 mod error;
 mod first_layer;
 mod fused;
+mod layer;
 mod masked_model;
 mod padding;
 mod pair_encoder;
+mod parcel;
+mod pins;
 mod queue;
 mod tokens;
 mod transformer;
@@ -28,8 +31,8 @@ pub use engine::{DeviceChoice, Precision};
 pub use error::EncoderError;
 pub(crate) use first_layer::{Drift, FirstLayer};
 pub use masked_model::{Cloze, DEFAULT_MASKED_MODEL, MaskedModel};
-pub(crate) use padding::indices;
 pub use pair_encoder::{Pair, PairEncoder};
+pub(crate) use parcel::indices;
 pub(crate) use tokens::end_to_end;
 pub use tokens::{Addition, Encoded, Sequence, Tokens};
 
@@ -124,7 +127,16 @@ impl Encoder {
 
     /// As [`Self::encode`], for the sentence embeddings alone.
     pub async fn embed<T>(&self, texts: Vec<String>, keep: impl Fn(Vec<f32>) -> T) -> Result<Vec<T>, EncoderError> {
-        self.run(texts, Output::Sum, |encoded| keep(tokens::unit(encoded.states))).await
+        self.embed_counting(texts, |values, _| keep(values)).await
+    }
+
+    /// As [`Self::embed`], with how many tokens of each text were read.
+    pub async fn embed_counting<T>(
+        &self,
+        texts: Vec<String>,
+        keep: impl Fn(Vec<f32>, usize) -> T,
+    ) -> Result<Vec<T>, EncoderError> {
+        self.run(texts, Output::Sum, |Encoded { states, spans }| keep(tokens::unit(states), spans.len())).await
     }
 
     async fn run<T>(

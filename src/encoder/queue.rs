@@ -179,7 +179,7 @@ impl Shared {
                 Lane::ALL[..lane as usize].iter().for_each(|&sooner| self.serve(sooner));
                 self.waiting.lock().idle
             })?;
-            Ok(batch.split(&states).into_iter())
+            Ok(batch.split(&states, model.engine.config().hidden_size).into_iter())
         }));
         let mut outcome =
             outcome.unwrap_or_else(|_| Err(EncoderError::failed("the model panicked; see the server's log")));

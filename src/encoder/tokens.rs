@@ -91,6 +91,16 @@ impl Batch {
         Self { texts: end_to_end(sequences.iter().map(|sequence| sequence.tokens.ids.len())), sequences, output }
     }
 
+    /// So many texts of one length, which say nothing.
+    pub fn blank(texts: usize, length: usize, output: Output) -> Self {
+        let text = Sequence {
+            tokens: Tokens { ids: vec![0; length], spans: Vec::new() },
+            second: length,
+            additions: Vec::new(),
+        };
+        Self::new(vec![text; texts], output)
+    }
+
     pub fn len(&self) -> usize {
         self.texts.last().map_or(0, |rows| rows.end)
     }
@@ -110,13 +120,12 @@ impl Batch {
         })
     }
 
-    /// Gives each sequence its own rows of `states`.
-    pub fn split(self, states: &[f32]) -> Vec<Encoded> {
+    /// Gives each sequence its own rows of `states`. Any rows after those are filler.
+    pub fn split(self, states: &[f32], width: usize) -> Vec<Encoded> {
         let rows = match self.output {
             Output::Before(_) => self.texts,
             Output::Sum | Output::First => end_to_end(self.texts.iter().map(|_| 1)),
         };
-        let width = states.len() / rows.last().map_or(1, |rows| rows.end);
         let own = |(sequence, rows): (Sequence, Range<usize>)| Encoded {
             states: states[rows.start * width..rows.end * width].to_vec(),
             spans: sequence.tokens.spans,
@@ -134,7 +143,7 @@ pub fn end_to_end(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
 #[derive(Debug, Clone)]
 pub struct Encoded {
     pub(super) states: Vec<f32>,
-    spans: Vec<Range<usize>>,
+    pub(super) spans: Vec<Range<usize>>,
 }
 
 impl Encoded {

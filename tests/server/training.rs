@@ -71,7 +71,7 @@ async fn another_encoder_gets_its_own_heads_and_the_same_results_on_wgpu() {
     );
 
     train(folder.path(), &["--encoder", model, "--facts", SAMPLE, "--epochs", "10"]);
-    let flags = |device| {
+    let flags = |device, precision| {
         [
             "--encoder",
             model,
@@ -82,16 +82,16 @@ async fn another_encoder_gets_its_own_heads_and_the_same_results_on_wgpu() {
             "--entailment",
             entailment.to_str().unwrap(),
             "--precision",
-            "f32",
+            precision,
             "--device",
             device,
         ]
     };
-    let mut cpu = Server::with(&flags("cpu")).await.unwrap();
+    let mut cpu = Server::with(&flags("cpu", "f32")).await.unwrap();
     let expected = write_ask_replace_ask(&mut cpu).await;
     assert_eq!([&expected[0].0, &expected[1].0], ["Python", "Zig"]);
 
-    let mut gpu = match Server::with(&flags("gpu")).await {
+    let mut gpu = match Server::with(&flags("gpu", "f32")).await {
         Err(refusal) if std::env::var_os("REQUIRE_WGPU").is_none() => {
             return assert_mentions(&refusal, &["no GPU was found"]);
         }
@@ -103,8 +103,12 @@ async fn another_encoder_gets_its_own_heads_and_the_same_results_on_wgpu() {
             "{name} at {probability}, not {expected:?}"
         );
     }
-    let texts = ["".into(), "Who founded Tarn?".into(), "The ferry leaves at dawn. ".repeat(5)];
-    assert!(least_cosine(&embed(&mut gpu, &texts).await, &embed(&mut cpu, &texts).await) > 0.9999);
+    let texts = ["", "Who founded Tarn?", &"The ferry leaves at dawn. ".repeat(5), "Ines", "Five are padded to six."]
+        .map(String::from);
+    let exact = embed(&mut cpu, &texts).await;
+    assert!(least_cosine(&embed(&mut gpu, &texts).await, &exact) > 0.9999);
+    let mut halved = Server::with(&flags("gpu", "int8")).await.unwrap();
+    assert!(least_cosine(&embed(&mut halved, &texts).await, &exact) > 0.999);
     for (got, expected) in cross_encoded(&mut gpu).await.into_iter().zip(cross_encoded(&mut cpu).await) {
         assert!((got - expected).abs() < 1e-4, "{got}, not {expected}");
     }

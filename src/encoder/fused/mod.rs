@@ -24,8 +24,9 @@ pub use kernel::Kernel;
 use super::{
     EncoderError,
     config::TransformerConfig,
+    layer::Layer,
     tokens::{Batch, Output, sum},
-    transformer::{Layer, Transformer},
+    transformer::Transformer,
     word_table::WordTable,
 };
 use linear::QuantisedLinear;
@@ -202,26 +203,4 @@ fn values<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, EncoderError> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::encoder::{Checkpoint, DEFAULT_ENCODER, Sequence};
-
-    /// A server only ever runs the fastest kernel, so the others are checked here.
-    #[tokio::test]
-    async fn every_kernel_agrees_with_the_f32_model() {
-        let checkpoint = Checkpoint::fetch(DEFAULT_ENCODER, "").await.unwrap();
-        let model = checkpoint.weights().unwrap().transformer().unwrap();
-        let tokenizer = checkpoint.tokenizer(Some(256)).unwrap();
-        let long = "The ferry leaves the harbour at dawn, weather permitting. ".repeat(9);
-        let texts = ["", "Who founded Tarn?", &long].map(|text| Sequence::single(&tokenizer, text).unwrap());
-        let batch = || Batch::new(texts.to_vec(), Output::Before(model.layers.len()));
-        let expected = batch().split(&model.forward(&batch(), &mut || {}).unwrap());
-        for kernel in Kernel::available() {
-            let states = FusedTransformer::new(&model, kernel).unwrap().forward(&batch(), &mut || 1);
-            for (got, expected) in zip(batch().split(&states), &expected) {
-                let cosine: f32 = zip(got.sentence(), expected.sentence()).map(|(a, b)| a * b).sum();
-                assert!(cosine > 0.995, "{kernel:?}: {cosine}");
-            }
-        }
-    }
-}
+mod tests;
