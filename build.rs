@@ -1,17 +1,39 @@
-//! Compiles `proto/` into message types, gRPC stubs and their JSON mapping, with no `protoc`.
+//! Compiles `proto/` into message types, gRPC stubs and their JSON mapping, with no `protoc`, and
+//! lists the console's files.
 
-use std::{env, error::Error, fs, path::PathBuf};
+use std::{env, error::Error, fs, path::Path};
 
 use prost::Message;
 
+const CONSOLE: &str = "src/server/console";
+
 fn main() -> Result<(), Box<dyn Error>> {
+    let out = env::var("OUT_DIR")?;
+    compile_api(out.as_ref())?;
+    list_console(out.as_ref())
+}
+
+fn compile_api(out: &Path) -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=proto");
     let services = ["factmem/v1/memory.proto", "factmem/v1/query.proto"];
     let descriptors = protox::compile(services, ["proto"])?;
     let encoded = descriptors.encode_to_vec();
-    let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("descriptors.bin"), &encoded)?;
-    tonic_prost_build::configure().btree_map(".").compile_fds(descriptors)?;
+    tonic_prost_build::configure().btree_map(".").codec_path("crate::api::codec::Codec").compile_fds(descriptors)?;
     pbjson_build::Builder::new().register_descriptors(&encoded)?.btree_map(["."]).build(&[".factmem"])?;
     Ok(())
+}
+
+fn list_console(out: &Path) -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={CONSOLE}");
+    let mut files = Vec::new();
+    for file in fs::read_dir(CONSOLE)? {
+        let file = file?;
+        // An editor or a file manager may leave hidden ones.
+        if let Some(name) = file.file_name().to_str().filter(|name| !name.starts_with('.')) {
+            files.push((name.to_owned(), fs::read_to_string(file.path())?));
+        }
+    }
+    files.sort();
+    Ok(fs::write(out.join("console.rs"), format!("&{files:?}"))?)
 }

@@ -1,68 +1,112 @@
-//! A connection to a server.
+//! A typed client, of a server or of services in this process.
 
-use std::{error::Error, time::Duration};
-
-use tonic::transport::{Channel, Endpoint};
+use http::{HeaderMap, Request, Response};
+use tonic::{Status, body::Body, codegen::StdError};
+use tower::{Service, ServiceExt, util::BoxCloneSyncService};
 
 use super::{
-    ImportRequest, ImportResponse, ListFactsRequest, ListFactsResponse, MOST_MESSAGE_BYTES, Record, in_messages,
+    ClientOptions, ConnectError, HistoryRequest, HistoryResponse, ImportRequest, ImportResponse, ListDocumentsRequest,
+    ListDocumentsResponse, ListFactsRequest, ListFactsResponse, MOST_MESSAGE_BYTES, Record, in_messages,
     memory_service_client::MemoryServiceClient, query_service_client::QueryServiceClient,
 };
+
+/// What carries a client's calls.
+pub type Transport = BoxCloneSyncService<Request<Body>, Response<Body>, Status>;
 
 /// Both services over one connection. Clones share it.
 #[derive(Debug, Clone)]
 pub struct Client {
-    pub memory: MemoryServiceClient<Channel>,
-    pub query: QueryServiceClient<Channel>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot reach a server at {address}: {cause}. Start one with `factmem serve`, or pass --server HOST:PORT")]
-pub struct ConnectError {
-    address: String,
-    cause: String,
+    pub memory: MemoryServiceClient<Transport>,
+    pub query: QueryServiceClient<Transport>,
+    transport: Transport,
 }
 
 impl Client {
     /// `address` is `host:port` or a URL.
     pub async fn connect(address: &str) -> Result<Self, ConnectError> {
-        let url = if address.contains("://") { address.into() } else { format!("http://{address}") };
-        let connecting = async { Endpoint::from_shared(url)?.connect_timeout(Duration::from_secs(10)).connect().await };
-        let channel = connecting.await.map_err(|error| {
-            let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-            ConnectError { address: address.into(), cause: causes.last().unwrap_or(&error).to_string() }
-        })?;
-        Ok(Self {
-            memory: MemoryServiceClient::new(channel.clone()).max_decoding_message_size(MOST_MESSAGE_BYTES),
-            query: QueryServiceClient::new(channel).max_decoding_message_size(MOST_MESSAGE_BYTES),
-        })
+        ClientOptions::default().connect(address).await
+    }
+
+    /// Calls any tower service that speaks gRPC.
+    pub fn over<S>(service: S) -> Self
+    where
+        S: Service<Request<Body>, Response = Response<Body>> + Clone + Send + Sync + 'static,
+        S::Error: Into<StdError>,
+        S::Future: Send,
+    {
+        let transport = Transport::new(service.map_err(|error| Status::from_error(error.into())));
+        Self {
+            memory: MemoryServiceClient::new(transport.clone()).max_decoding_message_size(MOST_MESSAGE_BYTES),
+            query: QueryServiceClient::new(transport.clone()).max_decoding_message_size(MOST_MESSAGE_BYTES),
+            transport,
+        }
+    }
+
+    /// A client on the same connection that sends these with each call.
+    pub fn with_headers(&self, headers: HeaderMap) -> Self {
+        Self::over(self.transport().map_request(move |mut request: Request<Body>| {
+            request.headers_mut().extend(headers.clone());
+            request
+        }))
+    }
+
+    /// For calls that the typed clients cannot make.
+    pub fn transport(&self) -> Transport {
+        self.transport.clone()
     }
 
     /// Imports records that are all at hand. `first` says where and how.
-    pub async fn import_all(
-        &mut self,
-        first: ImportRequest,
-        records: Vec<Record>,
-    ) -> Result<ImportResponse, tonic::Status> {
+    pub async fn import_all(&mut self, first: ImportRequest, records: Vec<Record>) -> Result<ImportResponse, Status> {
         let rest =
             in_messages(records.into_iter()).map(|records| ImportRequest { records, ..ImportRequest::default() });
         Ok(self.memory.import(tokio_stream::iter([first].into_iter().chain(rest))).await?.into_inner())
     }
 
     /// Hands `receive` every page of a listing, each as large as the server allows.
-    pub async fn each_page<E: From<tonic::Status>>(
+    pub async fn each_page<R: Paged, E: From<Status>>(
         &mut self,
-        request: ListFactsRequest,
-        mut receive: impl FnMut(ListFactsResponse) -> Result<(), E>,
+        request: R,
+        mut receive: impl FnMut(R::Page) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut request = ListFactsRequest { page_size: u32::MAX, ..request };
+        let mut token = String::new();
         loop {
-            let page = self.memory.list_facts(request.clone()).await?.into_inner();
-            request.page_token.clone_from(&page.next_page_token);
+            let page;
+            (page, token) = request.page(self, token).await?;
             receive(page)?;
-            if request.page_token.is_empty() {
+            if token.is_empty() {
                 return Ok(());
             }
         }
     }
 }
+
+/// A request whose reply comes in pages.
+pub trait Paged {
+    type Page;
+
+    /// The page that a token stands for, and the next one's token.
+    fn page(
+        &self,
+        client: &mut Client,
+        token: String,
+    ) -> impl Future<Output = Result<(Self::Page, String), Status>> + Send;
+}
+
+macro_rules! paged {
+    ($method:ident, $request:ty, $page:ty) => {
+        impl Paged for $request {
+            type Page = $page;
+
+            async fn page(&self, client: &mut Client, page_token: String) -> Result<($page, String), Status> {
+                let page =
+                    client.memory.$method(Self { page_size: u32::MAX, page_token, ..self.clone() }).await?.into_inner();
+                let next = page.next_page_token.clone();
+                Ok((page, next))
+            }
+        }
+    };
+}
+
+paged!(history, HistoryRequest, HistoryResponse);
+paged!(list_documents, ListDocumentsRequest, ListDocumentsResponse);
+paged!(list_facts, ListFactsRequest, ListFactsResponse);

@@ -1,12 +1,19 @@
 //! The protobuf types, with their JSON mapping, and a client.
 
 mod client;
+mod codec;
+mod connection;
+mod headers;
 mod shorthand;
+pub mod show;
 
 use itertools::Itertools;
 
-pub use client::{Client, ConnectError};
+pub use client::{Client, Paged, Transport};
+pub use codec::MOST_MESSAGE_ITEMS;
+pub use connection::{ClientOptions, ConnectError, endpoint};
 pub use generated::*;
+pub use headers::*;
 
 #[allow(clippy::all, reason = "generated")]
 mod generated {
@@ -22,10 +29,6 @@ pub const MOST_MESSAGE_BYTES: usize = 64 << 20;
 
 /// The size at which a streamed message or a page is full. Stock clients refuse 4 MiB.
 pub const FULL_MESSAGE_BYTES: usize = 1 << 20;
-
-/// The metadata key under which a failed call gives the positions of the records or operations
-/// at fault, counted from 0 over the whole call.
-pub const AT_FAULT: &str = "factmem-at-fault";
 
 /// Groups items into messages of about [`FULL_MESSAGE_BYTES`].
 pub fn in_messages<T: prost::Message>(items: impl Iterator<Item = T>) -> impl Iterator<Item = Vec<T>> {

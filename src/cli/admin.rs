@@ -47,6 +47,7 @@ impl DropNamespace {
     pub async fn run(self) -> Result<(), CliError> {
         let reply = self
             .remote
+            .within(&self.name)
             .connect()
             .await?
             .memory

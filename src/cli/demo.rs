@@ -8,9 +8,13 @@ use std::{
 use clap::Parser;
 use tokio::sync::oneshot;
 
-use super::{CliError, Command, DEFAULT_ADDRESS, models::ModelOptions, serve};
-use crate::server;
+use super::{CliError, Command, DEFAULT_ADDRESS, serve};
+use crate::{
+    server::{Listener, Security, Server, ServerError},
+    service::{Keys, ModelOptions, Services},
+};
 
+const DEFAULT_HTTP_ADDRESS: &str = "127.0.0.1:8080";
 const SAMPLE: &str = include_str!("../../examples/sample.csv");
 const QUESTION: &str = "Who leads the team that owns checkout-api?";
 const STEPS: [&[&str]; 4] = [
@@ -26,6 +30,9 @@ pub struct Demo {
     /// The address to listen on [default: 127.0.0.1:50051, or a free port if that one is taken]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
+    /// The address of the console [default: 127.0.0.1:8080, or a free port if that one is taken]
+    #[arg(long, value_name = "ADDR")]
+    http: Option<String>,
     #[command(flatten)]
     models: ModelOptions,
 }
@@ -35,14 +42,12 @@ impl Demo {
         let folder = tempfile::tempdir()?;
         let sample = folder.path().join("sample.csv");
         fs::write(&sample, SAMPLE)?;
-        let (memory, query) = serve::open(&folder.path().join("data"), &self.models).await?;
-        let listener = match serve::listen(self.listen.as_deref().unwrap_or(DEFAULT_ADDRESS)).await {
-            Err(_) if self.listen.is_none() => serve::listen("127.0.0.1:0").await?,
-            bound => bound?,
-        };
-        let (address, signal) = (listener.local_addr()?.to_string(), serve::stop_signal()?);
+        let grpc = listen(self.listen.as_deref(), DEFAULT_ADDRESS, "--listen").await?;
+        let http = listen(self.http.as_deref(), DEFAULT_HTTP_ADDRESS, "--http").await?;
+        let server = Server::new(Services::open(&folder.path().join("data"), &self.models).await?, Keys::default())?;
+        let (address, console, signal) = (grpc.address().to_string(), http.url(), serve::stop_signal()?);
         let (stop, stopped) = oneshot::channel::<()>();
-        let server = tokio::spawn(server::serve(listener, memory, query, async { drop(stopped.await) }));
+        let server = tokio::spawn(server.serve(grpc, Some(http), stopped));
 
         println!("$ factmem import examples/sample.csv");
         run(&["import", &sample.to_string_lossy()], &address).await?;
@@ -54,7 +59,7 @@ impl Demo {
         }
         let request = r#"{"question": "What depends on ledger-db?"}"#;
         println!(
-            "\nWhile the demo is serving, try:\n  grpcurl -plaintext -d '{request}' {address} factmem.v1.QueryService/Ask"
+            "\nWhile the demo is serving, open the console at {console}, or try:\n  curl -d '{request}' {console}/factmem.v1.QueryService/Ask\n  grpcurl -plaintext -d '{request}' {address} factmem.v1.QueryService/Ask"
         );
         if io::stdin().is_terminal() && io::stdout().is_terminal() {
             println!("\nServing on {address}. Ctrl-C stops it, and discards the sample memory.");
@@ -62,6 +67,14 @@ impl Demo {
         }
         drop(stop);
         Ok(server.await.map_err(io::Error::other)??)
+    }
+}
+
+async fn listen(given: Option<&str>, usual: &str, flag: &'static str) -> Result<Listener, ServerError> {
+    let open = Security::default();
+    match open.listen(given.unwrap_or(usual), flag).await {
+        Err(_) if given.is_none() => open.listen("127.0.0.1:0", flag).await,
+        bound => bound,
     }
 }
 

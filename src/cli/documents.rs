@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{CliError, remote::Remote, show};
-use crate::api::{GetDocumentRequest, ListDocumentsRequest};
+use crate::api::{GetDocumentRequest, ListDocumentsRequest, ListDocumentsResponse};
 
 /// Shows a document
 #[derive(clap::Args)]
@@ -42,24 +42,18 @@ pub struct Documents {
 impl Documents {
     pub async fn run(self) -> Result<(), CliError> {
         let Self { id_prefix, filter, at_revision, remote } = self;
-        let mut request = ListDocumentsRequest {
+        let request = ListDocumentsRequest {
             namespace: remote.namespace.clone(),
             id_prefix: id_prefix.unwrap_or_default(),
             metadata: filter.pairs()?,
-            page_size: u32::MAX,
-            page_token: String::new(),
             at_revision,
             without_text: true,
+            ..ListDocumentsRequest::default()
         };
-        let mut client = remote.connect().await?;
-        loop {
-            let page = client.memory.list_documents(request.clone()).await?.into_inner();
-            remote.print(&page, |page| page.documents.iter().map(show::document).collect())?;
-            if page.next_page_token.is_empty() {
-                return Ok(());
-            }
-            request.page_token = page.next_page_token;
-        }
+        let print = |page| {
+            remote.print(&page, |page: &ListDocumentsResponse| page.documents.iter().map(show::document).collect())
+        };
+        remote.connect().await?.each_page(request, print).await
     }
 }
 

@@ -3,8 +3,13 @@
 use std::{io, path::PathBuf};
 
 use crate::{
-    api::ConnectError, encoder::EncoderError, formats::FormatError, server::ServerError, service::ServiceError,
-    store::StoreError, tasks::TaskError,
+    api::ConnectError,
+    encoder::EncoderError,
+    formats::FormatError,
+    server::ServerError,
+    service::{KeyError, ServiceError},
+    store::StoreError,
+    tasks::TaskError,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -16,8 +21,6 @@ pub enum CliError {
     /// The server's message, put in the command's terms.
     #[error("{0}")]
     Refused(String),
-    #[error("cannot listen on {address}: {cause}. Pass another address with --listen")]
-    Listen { address: String, cause: io::Error },
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error(transparent)]
@@ -34,6 +37,8 @@ pub enum CliError {
     Task(#[from] TaskError),
     #[error(transparent)]
     Service(#[from] ServiceError),
+    #[error(transparent)]
+    Key(#[from] KeyError),
     #[error(transparent)]
     Server(#[from] ServerError),
 }

@@ -1,7 +1,7 @@
 //! `factmem history`, `watch`, `rollback`, `compact` and `purge`
 
 use super::{CliError, remote::Remote, show, write::Writing};
-use crate::api::{CompactRequest, HistoryRequest, PurgeRequest, RollbackRequest, WatchRequest};
+use crate::api::{CompactRequest, HistoryRequest, HistoryResponse, PurgeRequest, RollbackRequest, WatchRequest};
 
 /// Lists what an entity, one of its head pairs or a document has been, and when
 #[derive(clap::Args)]
@@ -21,23 +21,16 @@ pub struct History {
 impl History {
     pub async fn run(self) -> Result<(), CliError> {
         let Self { subject, relation, document, remote } = self;
-        let mut request = HistoryRequest {
+        let request = HistoryRequest {
             namespace: remote.namespace.clone(),
             subject: subject.unwrap_or_default(),
             document: document.unwrap_or_default(),
             relation,
-            page_size: u32::MAX,
-            page_token: String::new(),
+            ..HistoryRequest::default()
         };
-        let mut client = remote.connect().await?;
-        loop {
-            let page = client.memory.history(request.clone()).await?.into_inner();
-            remote.print(&page, |page| page.periods.iter().map(show::period).collect())?;
-            request.page_token = page.next_page_token;
-            if request.page_token.is_empty() {
-                return Ok(());
-            }
-        }
+        let print =
+            |page| remote.print(&page, |page: &HistoryResponse| page.periods.iter().map(show::period).collect());
+        remote.connect().await?.each_page(request, print).await
     }
 }
 

@@ -14,21 +14,23 @@ mod export;
 mod facts;
 mod history;
 mod import;
-mod models;
+mod logging;
+mod mcp;
 mod new_file;
 mod remote;
 mod search;
 mod serve;
-mod show;
+mod setup;
 mod train;
 mod write;
 
 use std::{io, process::ExitCode};
 
 use clap::Parser;
-use tracing_subscriber::prelude::*;
 
+use crate::api::show;
 use error::CliError;
+use logging::Logging;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:50051";
 
@@ -38,6 +40,7 @@ const DEFAULT_ADDRESS: &str = "127.0.0.1:50051";
 enum Command {
     Demo(demo::Demo),
     Serve(serve::Serve),
+    Mcp(mcp::Mcp),
     Import(import::Import),
     Export(export::Export),
     Ask(ask::Ask),
@@ -66,6 +69,10 @@ enum Command {
     Backup(admin::Backup),
     Restore(admin::Restore),
     LoadHeads(admin::LoadHeads),
+    Info(setup::Info),
+    #[command(subcommand)]
+    Models(setup::Models),
+    Completions(setup::Completions),
     Bench(bench::Bench),
     Augment(train::Augment),
     #[command(subcommand)]
@@ -79,6 +86,10 @@ impl Command {
         match self {
             Self::Demo(command) => command.run().await,
             Self::Serve(command) => command.run().await,
+            Self::Mcp(command) => command.run().await,
+            Self::Info(command) => command.run().await,
+            Self::Models(command) => command.run().await,
+            Self::Completions(command) => command.run(),
             Self::Import(command) => command.run().await,
             Self::Export(command) => command.run().await,
             Self::Ask(command) => command.run().await,
@@ -118,8 +129,12 @@ impl Command {
 /// Runs the command that the process was given.
 pub async fn main() -> ExitCode {
     let command = Command::parse();
-    let ours = tracing_subscriber::filter::Targets::new().with_target("factmem", tracing::Level::INFO);
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).finish().with(ours).init();
+    match &command {
+        Command::Serve(serve::Serve { logging, .. }) | Command::Mcp(mcp::Mcp { logging, .. }) => {
+            logging.start_discreetly()
+        }
+        _ => Logging::default().start(),
+    }
     match command.run().await {
         // A reader such as `head` has seen enough.
         Err(CliError::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::{CliError, DEFAULT_ADDRESS};
-use crate::api::{Client, ConnectError};
+use crate::api::{self, Client, ClientOptions, ConnectError};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Client")]
@@ -19,11 +19,18 @@ pub struct Remote {
     /// Prints replies as protobuf JSON, one a line
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    options: ClientOptions,
 }
 
 impl Remote {
     pub async fn connect(&self) -> Result<Client, ConnectError> {
-        Client::connect(&self.server).await
+        Ok(self.options.connect(&self.server).await?.with_headers(api::naming(&self.namespace)))
+    }
+
+    /// The same server's other namespace.
+    pub fn within(&self, namespace: &str) -> Self {
+        Self { namespace: namespace.into(), ..self.clone() }
     }
 
     /// Prints a reply as JSON, or as the lines that `show` makes of it.

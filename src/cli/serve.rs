@@ -1,17 +1,14 @@
 //! `factmem serve`
 
-use std::{
-    future::Future,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use tokio::{net::TcpListener, signal};
+use tokio::signal;
 
-use super::{CliError, DEFAULT_ADDRESS, models::ModelOptions};
+use super::{CliError, DEFAULT_ADDRESS, logging::Logging};
 use crate::{
-    encoder::Encoder,
-    server,
-    service::{MemoryService, QueryService},
+    formats::read_text,
+    server::{Security, Server, TlsFiles},
+    service::{Grant, Keys, ModelOptions, Services},
 };
 
 /// Runs the server
@@ -20,33 +17,71 @@ pub struct Serve {
     /// The folder that holds the memory. It is made if need be
     #[arg(long, env = "FACTMEM_DATA", default_value = "factmem-data", value_name = "DIR")]
     data: PathBuf,
-    /// The address to listen on. Port 0 picks a free one
+    /// The address to serve gRPC on. Port 0 picks a free one
     #[arg(long, env = "FACTMEM_LISTEN", default_value = DEFAULT_ADDRESS, value_name = "ADDR")]
     listen: String,
+    /// Also serves JSON, metrics and the console on this address, such as 127.0.0.1:8080
+    #[arg(long, env = "FACTMEM_HTTP", value_name = "ADDR")]
+    http: Option<String>,
+    #[command(flatten)]
+    pub logging: Logging,
+    #[command(flatten)]
+    access: AccessOptions,
     #[command(flatten)]
     models: ModelOptions,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+struct AccessOptions {
+    /// A key that may read and write everything. Other users can see a flag, so prefer the variable
+    #[arg(long, env = "FACTMEM_API_KEY", hide_env_values = true, value_name = "KEY")]
+    api_key: Option<String>,
+    /// A TOML file of keys, each read-only or read-write, and perhaps held to namespaces
+    #[arg(long, env = "FACTMEM_KEYS", value_name = "FILE")]
+    keys: Option<PathBuf>,
+    /// A PEM certificate chain. With it, both ports speak only TLS
+    #[arg(long, env = "FACTMEM_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// That certificate's private key
+    #[arg(long, env = "FACTMEM_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Admits only clients whose certificates this one signed
+    #[arg(long, env = "FACTMEM_TLS_CLIENT_CA", value_name = "FILE", requires = "tls_cert")]
+    tls_client_ca: Option<PathBuf>,
+}
+
 impl Serve {
     pub async fn run(self) -> Result<(), CliError> {
-        let (memory, query) = open(&self.data, &self.models).await?;
-        let (listener, stop) = (listen(&self.listen).await?, stop_signal()?);
-        tracing::info!("listening on {}", listener.local_addr()?);
-        Ok(server::serve(listener, memory, query, stop).await?)
+        let security = self.access.load()?;
+        let grpc = security.listen(&self.listen, "--listen").await?;
+        let http = match &self.http {
+            Some(address) => Some(security.listen(address, "--http").await?),
+            None => None,
+        };
+        let server = Server::new(Services::open(&self.data, &self.models).await?, security.keys)?;
+        let stop = stop_signal()?;
+        http.iter().for_each(|http| tracing::info!("console and HTTP on {}", http.url()));
+        tracing::info!("listening on {}", grpc.address());
+        Ok(server.serve(grpc, http, stop).await?)
     }
 }
 
-pub async fn open(data: &Path, options: &ModelOptions) -> Result<(MemoryService, QueryService), CliError> {
-    let encoder = Encoder::load(&options.encoder).await?;
-    tracing::info!("encoder {} on {}", options.encoder.model, encoder.engine());
-    // The heads come first: a new folder is bound to its encoder for good.
-    let models = options.load(&encoder)?;
-    let memory = MemoryService::open(data, encoder)?;
-    Ok((memory.clone(), QueryService::new(memory, models)))
-}
-
-pub async fn listen(address: &str) -> Result<TcpListener, CliError> {
-    TcpListener::bind(address).await.map_err(|cause| CliError::Listen { address: address.into(), cause })
+impl AccessOptions {
+    fn load(self) -> Result<Security, CliError> {
+        let mut keys = match &self.keys {
+            Some(file) => Keys::parse(&read_text(file)?)?,
+            None => Keys::default(),
+        };
+        if let Some(key) = &self.api_key {
+            keys.add(key.trim(), Grant::ALL)?;
+        }
+        let tls = self.tls_cert.zip(self.tls_key);
+        Ok(Security {
+            keys,
+            tls: tls.map(|(certificate, key)| TlsFiles { certificate, key, client_ca: self.tls_client_ca }),
+        })
+    }
 }
 
 /// Resolves on Ctrl-C or SIGTERM.

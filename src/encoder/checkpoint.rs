@@ -70,6 +70,11 @@ impl Checkpoint {
         Ok(Self { config: config.await?, tokenizer: tokenizer.await?, weights: weights.await?, flag })
     }
 
+    /// Where its weights are.
+    pub fn folder(&self) -> &Path {
+        self.weights.parent().unwrap_or(&self.weights)
+    }
+
     /// The tokenizer's file.
     pub fn tokenizer_path(&self) -> &Path {
         &self.tokenizer

@@ -13,6 +13,7 @@ mod first_layer;
 mod fused;
 mod layer;
 mod masked_model;
+mod metrics;
 mod padding;
 mod pair_encoder;
 mod parcel;
@@ -52,10 +53,10 @@ pub struct EncoderOptions {
     #[arg(long = "encoder", env = "FACTMEM_ENCODER", default_value = DEFAULT_ENCODER)]
     pub model: String,
     /// Where the models run
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, env = "FACTMEM_DEVICE", value_enum, default_value_t)]
     pub device: DeviceChoice,
-    /// The models' arithmetic on the CPU
-    #[arg(long, value_enum, default_value_t)]
+    /// The models' arithmetic
+    #[arg(long, env = "FACTMEM_PRECISION", value_enum, default_value_t)]
     pub precision: Precision,
 }
 

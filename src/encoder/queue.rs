@@ -8,12 +8,14 @@ use std::{
 };
 
 use parking_lot::{Condvar, Mutex};
+use prometheus::IntGauge;
 use tokenizers::Tokenizer;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::{
     Encoded, EncoderError,
     engine::Engine,
+    metrics::{BATCH_TOKENS, QUEUE_JOBS},
     tokens::{Batch, Output, Sequence},
 };
 
@@ -39,6 +41,10 @@ enum Lane {
 
 impl Lane {
     const ALL: [Self; 3] = [Self::Quick, Self::Interactive, Self::Bulk];
+
+    fn depth(self) -> IntGauge {
+        QUEUE_JOBS.with_label_values(&[["quick", "interactive", "bulk"][self as usize]])
+    }
 
     fn of(model: &Model, tokens: usize) -> Self {
         match tokens {
@@ -98,6 +104,7 @@ impl Queue {
             let shared = Arc::clone(&shared);
             thread::spawn(move || shared.work());
         }
+        Lane::ALL.into_iter().for_each(|lane| lane.depth().add(0));
         let room = Lane::ALL.map(|_| Arc::new(Semaphore::new(LANE_CAPACITY)));
         Self { shared, room, workers }
     }
@@ -131,6 +138,7 @@ impl Queue {
                 let room = Arc::clone(&self.room[lane as usize]).acquire_owned().await.map_err(EncoderError::failed)?;
                 let (reply, outcome) = oneshot::channel();
                 let job = Job { model: Arc::clone(model), output, inputs: part, tokens, reply, _room: room };
+                lane.depth().inc();
                 self.shared.waiting.lock().lanes[lane as usize].push_back(job);
                 self.shared.arrived.notify_one();
                 replies.push_back(outcome);
@@ -175,6 +183,7 @@ impl Shared {
                 Input::Sequence(sequence) => Ok(sequence),
             });
             let batch = Batch::new(sequences.collect::<Result<_, _>>()?, output);
+            BATCH_TOKENS.observe(batch.len() as f64);
             let states = model.engine.forward(&batch, &mut || {
                 Lane::ALL[..lane as usize].iter().for_each(|&sooner| self.serve(sooner));
                 self.waiting.lock().idle
@@ -205,6 +214,7 @@ impl Shared {
                     && tokens + job.tokens <= job.model.engine.batch_tokens() / 2
             })
         }) {
+            lane.depth().dec();
             if !job.reply.is_closed() {
                 tokens += job.tokens;
                 jobs.push(job);

@@ -1,5 +1,6 @@
 //! Why a read or write of the memory failed.
 
+use super::MOST_NAMESPACES;
 use crate::{encoder::EncoderError, store::StoreError};
 
 /// A failed call. It changed nothing.
@@ -16,6 +17,8 @@ pub enum MemoryError {
     NoSuchRevision { wanted: u64, oldest: u64, newest: u64 },
     #[error("namespace: there is none named {0:?}. ListNamespaces shows those that there are")]
     NoSuchNamespace(String),
+    #[error("the server holds {MOST_NAMESPACES} namespaces, which is its limit. Drop one, or write to one that it has")]
+    TooManyNamespaces,
     #[error(transparent)]
     Reference(#[from] Refusal),
     #[error(transparent)]

@@ -46,6 +46,8 @@ use crate::{
 use proposal::{Embeddings, Proposal};
 use writer::{Outcome, Write, Writer};
 
+/// Of those that are in use.
+pub const MOST_NAMESPACES: usize = 10_000;
 /// How many old revisions are kept at hand, for those who page through one or ask it several things.
 const CACHED_REVISIONS: usize = 16;
 

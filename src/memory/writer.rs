@@ -11,7 +11,7 @@ use itertools::{Either, Itertools};
 use tokio::sync::oneshot;
 
 use super::{
-    Entry, MemoryError, Plan, Shared, Snapshot, Written,
+    Entry, MOST_NAMESPACES, MemoryError, Plan, Shared, Snapshot, Written,
     indexer::Indexer,
     proposal::{Embeddings, Prepared, Proposal},
 };
@@ -145,9 +145,17 @@ impl Group {
             },
         };
         if let Some(entry) = next.journal.after(present.revision())?.next() {
+            if !present.journal.is_in_use() && self.is_full() {
+                return Err(MemoryError::TooManyNamespaces);
+            }
             self.entries.push((namespace.clone(), Arc::clone(entry)));
             self.snapshots.insert(namespace, Arc::clone(&next));
         }
         Ok(Outcome::Written(Written { revision: next.revision(), tally }))
+    }
+
+    fn is_full(&self) -> bool {
+        let in_use = self.snapshots.values().filter(|snapshot| snapshot.journal.is_in_use());
+        self.snapshots.len() >= MOST_NAMESPACES && in_use.count() >= MOST_NAMESPACES
     }
 }

@@ -3,127 +3,164 @@
 use std::pin::Pin;
 
 use tokio_stream::{Stream, StreamExt};
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Code, Request, Response, Status, Streaming};
 
-use crate::{api::*, service};
+use crate::{
+    api::*,
+    service::{self, Call, Grant, Invalid, ServiceError, Services},
+};
 
 type Reply<T> = Result<Response<T>, Status>;
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
 #[tonic::async_trait]
-impl memory_service_server::MemoryService for service::MemoryService {
+impl memory_service_server::MemoryService for Services {
     type ExportStream = Replies<ExportResponse>;
     type WatchStream = Replies<WatchResponse>;
     type BackupStream = Replies<BackupResponse>;
 
     async fn write(&self, request: Request<WriteRequest>) -> Reply<WriteResponse> {
-        Ok(self.write(request.into_inner()).await?.into())
+        Ok(self.memory.write(self.admit(request).await?).await?.into())
     }
 
     async fn import(&self, request: Request<Streaming<ImportRequest>>) -> Reply<ImportResponse> {
-        Ok(self.import(request.into_inner()).await?.into())
+        let (metadata, extensions, mut messages) = request.into_parts();
+        // Only the first message names the namespace.
+        let first = Request::from_parts(metadata, extensions, messages.message().await?.unwrap_or_default());
+        let messages =
+            tokio_stream::once(Ok(self.admit(first).await?)).chain(messages.map(|next| next.map_err(cut_off)));
+        Ok(self.memory.import(messages).await?.into())
     }
 
     async fn export(&self, request: Request<ExportRequest>) -> Reply<Self::ExportStream> {
-        Ok(streamed(self.export(request.into_inner()).await?.map(Ok)))
+        Ok(streamed(self.memory.export(self.admit(request).await?).await?))
     }
 
     async fn list_facts(&self, request: Request<ListFactsRequest>) -> Reply<ListFactsResponse> {
-        Ok(self.list_facts(request.into_inner()).await?.into())
+        Ok(self.memory.list_facts(self.admit(request).await?).await?.into())
     }
 
     async fn get_document(&self, request: Request<GetDocumentRequest>) -> Reply<GetDocumentResponse> {
-        Ok(self.get_document(request.into_inner()).await?.into())
+        Ok(self.memory.get_document(self.admit(request).await?).await?.into())
     }
 
     async fn list_documents(&self, request: Request<ListDocumentsRequest>) -> Reply<ListDocumentsResponse> {
-        Ok(self.list_documents(request.into_inner()).await?.into())
+        Ok(self.memory.list_documents(self.admit(request).await?).await?.into())
     }
 
     async fn history(&self, request: Request<HistoryRequest>) -> Reply<HistoryResponse> {
-        Ok(self.history(request.into_inner()).await?.into())
+        Ok(self.memory.history(self.admit(request).await?).await?.into())
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
-        Ok(streamed(self.watch(request.into_inner()).await?))
+        Ok(streamed(self.memory.watch(self.admit(request).await?).await?))
     }
 
     async fn rollback(&self, request: Request<RollbackRequest>) -> Reply<RollbackResponse> {
-        Ok(self.rollback(request.into_inner()).await?.into())
+        Ok(self.memory.rollback(self.admit(request).await?).await?.into())
     }
 
     async fn compact(&self, request: Request<CompactRequest>) -> Reply<CompactResponse> {
-        Ok(self.compact(request.into_inner()).await?.into())
+        Ok(self.memory.compact(self.admit(request).await?).await?.into())
     }
 
     async fn purge(&self, request: Request<PurgeRequest>) -> Reply<PurgeResponse> {
-        Ok(self.purge(request.into_inner()).await?.into())
+        Ok(self.memory.purge(self.admit(request).await?).await?.into())
     }
 
     async fn get_entity(&self, request: Request<GetEntityRequest>) -> Reply<GetEntityResponse> {
-        Ok(self.get_entity(request.into_inner()).await?.into())
+        Ok(self.memory.get_entity(self.admit(request).await?).await?.into())
     }
 
     async fn search_entities(&self, request: Request<SearchEntitiesRequest>) -> Reply<SearchEntitiesResponse> {
-        Ok(self.search_entities(request.into_inner()).await?.into())
+        Ok(self.memory.search_entities(self.admit(request).await?).await?.into())
     }
 
     async fn merge_entities(&self, request: Request<MergeEntitiesRequest>) -> Reply<MergeEntitiesResponse> {
-        Ok(self.merge_entities(request.into_inner()).await?.into())
+        Ok(self.memory.merge_entities(self.admit(request).await?).await?.into())
     }
 
     async fn list_namespaces(&self, request: Request<ListNamespacesRequest>) -> Reply<ListNamespacesResponse> {
-        Ok(self.list_namespaces(request.into_inner()).await?.into())
+        let grant = grant(&request)?.clone();
+        let mut reply = self.memory.list_namespaces(self.admit(request).await?).await?;
+        reply.namespaces.retain(|namespace| grant.covers(&namespace.name));
+        Ok(reply.into())
     }
 
     async fn drop_namespace(&self, request: Request<DropNamespaceRequest>) -> Reply<DropNamespaceResponse> {
-        Ok(self.drop_namespace(request.into_inner()).await?.into())
+        Ok(self.memory.drop_namespace(self.admit(request).await?).await?.into())
     }
 
     async fn backup(&self, request: Request<BackupRequest>) -> Reply<Self::BackupStream> {
-        Ok(streamed(self.backup(request.into_inner()).await?))
+        Ok(streamed(self.memory.backup(self.admit(request).await?).await?))
     }
 }
 
 #[tonic::async_trait]
-impl query_service_server::QueryService for service::QueryService {
+impl query_service_server::QueryService for Services {
     async fn ask(&self, request: Request<AskRequest>) -> Reply<AskResponse> {
-        Ok(self.ask(request.into_inner()).await?.into())
+        Ok(self.query.ask(self.admit(request).await?).await?.into())
     }
 
     async fn search_head_pairs(&self, request: Request<SearchHeadPairsRequest>) -> Reply<SearchHeadPairsResponse> {
-        Ok(self.search_head_pairs(request.into_inner()).await?.into())
+        Ok(self.query.search_head_pairs(self.admit(request).await?).await?.into())
     }
 
     async fn search(&self, request: Request<SearchRequest>) -> Reply<SearchResponse> {
-        Ok(self.search(request.into_inner()).await?.into())
+        Ok(self.query.search(self.admit(request).await?).await?.into())
     }
 
     async fn rerank(&self, request: Request<RerankRequest>) -> Reply<RerankResponse> {
-        Ok(self.rerank(request.into_inner()).await?.into())
+        Ok(self.query.rerank(self.admit(request).await?).await?.into())
     }
 
     async fn verify(&self, request: Request<VerifyRequest>) -> Reply<VerifyResponse> {
-        Ok(self.verify(request.into_inner()).await?.into())
+        Ok(self.query.verify(self.admit(request).await?).await?.into())
     }
 
     async fn match_claim(&self, request: Request<MatchClaimRequest>) -> Reply<MatchClaimResponse> {
-        Ok(self.match_claim(request.into_inner()).await?.into())
+        Ok(self.query.match_claim(self.admit(request).await?).await?.into())
     }
 
     async fn find_causes(&self, request: Request<FindCausesRequest>) -> Reply<FindCausesResponse> {
-        Ok(self.find_causes(request.into_inner()).await?.into())
+        Ok(self.query.find_causes(self.admit(request).await?).await?.into())
     }
 
     async fn embed(&self, request: Request<EmbedRequest>) -> Reply<EmbedResponse> {
-        Ok(self.embed(request.into_inner()).await?.into())
+        Ok(self.query.embed(self.admit(request).await?).await?.into())
     }
 
     async fn load_heads(&self, request: Request<LoadHeadsRequest>) -> Reply<LoadHeadsResponse> {
-        Ok(self.load_heads(request.into_inner()).await?.into())
+        Ok(self.query.load_heads(self.admit(request).await?).await?.into())
+    }
+
+    async fn info(&self, request: Request<InfoRequest>) -> Reply<InfoResponse> {
+        Ok(self.query.info(self.admit(request).await?).await?.into())
     }
 }
 
-fn streamed<T>(replies: impl Stream<Item = Result<T, service::ServiceError>> + Send + 'static) -> Response<Replies<T>> {
+impl Services {
+    /// The request's message, if its key allows the call.
+    async fn admit<C: Call>(&self, request: Request<C>) -> Result<C, ServiceError> {
+        grant(&request)?.permit(request.get_ref())?;
+        Ok(request.into_inner())
+    }
+}
+
+fn grant<C>(request: &Request<C>) -> Result<&Grant, ServiceError> {
+    request.extensions().get().ok_or(ServiceError::Unauthenticated)
+}
+
+/// A message that is too large or malformed would be so again, so it must not look worth a retry.
+fn cut_off(status: Status) -> ServiceError {
+    match status.code() {
+        Code::OutOfRange | Code::InvalidArgument => {
+            Invalid { field: "records", problem: status.message().into() }.into()
+        }
+        _ => ServiceError::CutOff(status.message().into()),
+    }
+}
+
+fn streamed<T: Send + 'static>(replies: service::Replies<T>) -> Response<Replies<T>> {
     Response::new(Box::pin(replies.map(|reply| Ok(reply?))))
 }

@@ -1,10 +1,10 @@
 //! The calls about whole entities and namespaces, and backup.
 
-use itertools::Itertools;
-use tokio::sync::mpsc;
-use tokio_stream::{Stream, wrappers::ReceiverStream};
+use std::sync::Arc;
 
-use super::{Invalid, MemoryService, ServiceError, replies, requests};
+use itertools::Itertools;
+
+use super::{Invalid, MemoryService, Replies, ServiceError, replies, requests};
 use crate::{api::*, memory::MemoryError};
 
 impl MemoryService {
@@ -71,20 +71,15 @@ impl MemoryService {
         })
     }
 
-    pub async fn backup(
-        &self,
-        _: BackupRequest,
-    ) -> Result<impl Stream<Item = Result<BackupResponse, ServiceError>> + use<>, ServiceError> {
-        let (memory, (sender, receiver)) = (self.memory.clone(), mpsc::channel(1));
-        tokio::task::spawn_blocking(move || {
-            let send = |bytes: &[u8]| sender.blocking_send(Ok(BackupResponse { data: bytes.to_vec() })).is_ok();
-            let sending = memory.backup().and_then(|pieces| {
-                pieces.process_results(|mut pieces| pieces.all(|piece| piece.chunks(FULL_MESSAGE_BYTES).all(send)))
-            });
-            if let Err(error) = sending {
-                sender.blocking_send(Err(MemoryError::from(error).into())).ok();
+    pub async fn backup(&self, _: BackupRequest) -> Result<Replies<BackupResponse>, ServiceError> {
+        let memory = Arc::clone(&self.memory);
+        self.streams.open(async move |outlet| {
+            for piece in memory.backup().map_err(MemoryError::from)? {
+                for bytes in piece.map_err(MemoryError::from)?.chunks(FULL_MESSAGE_BYTES) {
+                    outlet.send(BackupResponse { data: bytes.into() }).await;
+                }
             }
-        });
-        Ok(ReceiverStream::new(receiver))
+            Ok(())
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! Why a call failed.
 
+use super::limits::MOST_STREAMS;
 use crate::{
     encoder::EncoderError,
     memory::{MemoryError, Refusal},
@@ -22,6 +23,16 @@ pub enum ServiceError {
     Task(#[from] TaskError),
     #[error(transparent)]
     Encoder(#[from] EncoderError),
+    #[error("this server needs a key. Send `authorization: Bearer KEY`, or give a command FACTMEM_API_KEY")]
+    Unauthenticated,
+    #[error("the key {lack}. Use another key")]
+    Denied { lack: String },
+    #[error(
+        "the server has {MOST_STREAMS} watches, exports and backups open, which is its limit. End one, or try again later"
+    )]
+    TooManyStreams,
+    #[error("the call failed, through a fault in factmem; see the server's log")]
+    Panicked,
     #[error("the import was cut off, and nothing was imported: {0}")]
     CutOff(String),
     #[error("the reader fell too far behind. Watch again with after_revision {resume_after}")]
@@ -53,6 +64,24 @@ impl Invalid {
 }
 
 impl ServiceError {
+    /// Whether its message starts with the field at fault, and a colon.
+    pub fn names_a_field(&self) -> bool {
+        matches!(
+            self,
+            Self::Invalid(_)
+                | Self::Refused(_)
+                | Self::Item { .. }
+                | Self::Memory(
+                    MemoryError::Reference(_) | MemoryError::Conflict { .. } | MemoryError::NoSuchNamespace(_)
+                )
+                | Self::Task(
+                    TaskError::QuestionTooLong { .. }
+                        | TaskError::QueryTooLong { .. }
+                        | TaskError::UnreadableQuery { .. }
+                )
+        )
+    }
+
     pub(super) fn item(list: &'static str, index: usize, cause: impl Into<Self>) -> Self {
         Self::Item { list, index, cause: Box::new(cause.into()) }
     }

@@ -1,10 +1,11 @@
 //! Import, in its three manners: adding, syncing and swapping.
 
-use std::{fmt::Display, mem::take, pin::pin};
+use std::{mem::take, pin::pin};
 
+use prost::Message;
 use tokio_stream::{Stream, StreamExt};
 
-use super::{Invalid, MemoryService, ServiceError, replies, requests};
+use super::{Invalid, MemoryService, ServiceError, limits::MOST_IMPORT_BYTES, replies, requests};
 use crate::{
     api::{ImportRequest, ImportResponse},
     memory::{Draft, Import, Record},
@@ -12,12 +13,12 @@ use crate::{
 
 impl MemoryService {
     /// Nothing is applied until the stream has ended without an error.
-    pub async fn import<E: Display>(
+    pub async fn import(
         &self,
-        stream: impl Stream<Item = Result<ImportRequest, E>>,
+        stream: impl Stream<Item = Result<ImportRequest, ServiceError>>,
     ) -> Result<ImportResponse, ServiceError> {
         let _pass = self.imports.enter()?;
-        let mut stream = pin!(stream.map(|message| message.map_err(|cause| ServiceError::CutOff(cause.to_string()))));
+        let mut stream = pin!(stream);
         let mut first = stream.try_next().await?.unwrap_or_default();
         let namespace = requests::namespace(&first.namespace)?.to_owned();
         let sync =
@@ -29,8 +30,14 @@ impl MemoryService {
         // A swap would silently undo whatever is written while it is built.
         let expected_revision = expected_revision.or(replace_all.then(|| self.memory.snapshot(&namespace).revision()));
 
-        let (mut import, mut next) = (Import::default(), Some(first));
+        let (mut import, mut next, mut bytes) = (Import::default(), Some(first), 0);
         while let Some(message) = next {
+            bytes += message.encoded_len() as u64;
+            if bytes > MOST_IMPORT_BYTES {
+                return Err(
+                    Invalid::new("records", format!("an import may have {MOST_IMPORT_BYTES} bytes. Split it")).into()
+                );
+            }
             import.records.extend(requests::each("records", import.records.len(), message.records, requests::record)?);
             import.defaults.extend(requests::each(
                 "defaults",

@@ -3,10 +3,9 @@
 use std::{path::Path, sync::Arc};
 
 use itertools::Itertools;
-use tokio::sync::{mpsc, watch};
-use tokio_stream::{Stream, wrappers::ReceiverStream};
+use tokio::sync::watch;
 
-use super::{ServiceError, admission::Gate, replies, requests};
+use super::{Replies, ServiceError, admission::Gate, replies, requests, streams::Streams};
 use crate::{
     api::*,
     encoder::Encoder,
@@ -23,6 +22,7 @@ pub struct MemoryService {
     pub(super) memory: Arc<Memory>,
     writes: Arc<Gate>,
     pub(super) imports: Arc<Gate>,
+    pub(super) streams: Streams,
     /// Set once the server is stopping.
     pub(super) closing: watch::Sender<bool>,
 }
@@ -34,6 +34,7 @@ impl MemoryService {
             memory: Arc::new(Memory::open(folder, encoder)?),
             writes: Arc::default(),
             imports: Arc::default(),
+            streams: Streams::default(),
             closing: watch::Sender::new(false),
         })
     }
@@ -46,7 +47,7 @@ impl MemoryService {
     pub async fn write(&self, request: WriteRequest) -> Result<WriteResponse, ServiceError> {
         let _pass = self.writes.enter()?;
         let namespace = requests::namespace(&request.namespace)?;
-        let operations = requests::each("operations", 0, request.operations, requests::operation)?;
+        let operations = requests::operations(request.operations)?;
         let is_brief = operations.len() <= MOST_BRIEF_FACTS && operations.iter().all(memory::Operation::puts_fact);
         let plan = move |draft: &mut Draft| {
             draft.expect_revision(request.expected_revision)?;
@@ -60,21 +61,15 @@ impl MemoryService {
         Ok(WriteResponse { revision: written.revision, changes: Some(replies::changes(written.tally)) })
     }
 
-    pub async fn export(
-        &self,
-        request: ExportRequest,
-    ) -> Result<impl Stream<Item = ExportResponse> + use<>, ServiceError> {
+    pub async fn export(&self, request: ExportRequest) -> Result<Replies<ExportResponse>, ServiceError> {
         let memory = self.snapshot(&request.namespace, None).await?;
-        let (sender, receiver) = mpsc::channel(1);
-        tokio::spawn(async move {
+        self.streams.open(async move |outlet| {
             // An empty memory still reports its revision.
             for records in in_messages(replies::records(&memory)).pad_using(1, |_| Vec::new()) {
-                if sender.send(ExportResponse { records, revision: memory.revision() }).await.is_err() {
-                    break;
-                }
+                outlet.send(ExportResponse { records, revision: memory.revision() }).await;
             }
-        });
-        Ok(ReceiverStream::new(receiver))
+            Ok(())
+        })
     }
 
     pub async fn list_facts(&self, request: ListFactsRequest) -> Result<ListFactsResponse, ServiceError> {

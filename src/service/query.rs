@@ -2,28 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Invalid, MemoryService, ServiceError, admission::Gates, replies, requests};
-use crate::{
-    api::*,
-    tasks::{
-        answer::Answerer, causal::CauseFinder, matching::Matcher, rerank::Reranker, search::Searcher, verify::Verifier,
-    },
+use super::{
+    Invalid, MemoryService, Models, ServiceError,
+    admission::Gates,
+    limits::{self, MOST_EMBEDDINGS},
+    replies, requests,
 };
+use crate::api::*;
 
-/// So many embeddings of the default encoder fit a message that stock clients accept.
-const MOST_TEXTS: usize = 2048;
 /// The encoder reads 256 tokens at most, so no more than this is even tokenized.
 const MOST_READ_BYTES: usize = 16 << 10;
-
-/// They must all use the memory's encoder.
-pub struct Models {
-    pub answerer: Arc<Answerer>,
-    pub searcher: Arc<Searcher>,
-    pub reranker: Reranker,
-    pub verifier: Verifier,
-    pub matcher: Matcher,
-    pub cause_finder: CauseFinder,
-}
 
 /// The models, over one memory. Clones share them.
 #[derive(Clone)]
@@ -89,11 +77,27 @@ impl QueryService {
 
     pub async fn embed(&self, EmbedRequest { mut texts }: EmbedRequest) -> Result<EmbedResponse, ServiceError> {
         let _pass = self.gates.embed.enter()?;
-        if texts.len() > MOST_TEXTS {
-            return Err(Invalid::new("texts", format!("a call may have {MOST_TEXTS}. Send them in several")).into());
+        if texts.len() > MOST_EMBEDDINGS {
+            return Err(
+                Invalid::new("texts", format!("a call may have {MOST_EMBEDDINGS}. Send them in several")).into()
+            );
         }
         texts.iter_mut().for_each(|text| text.truncate(text.floor_char_boundary(MOST_READ_BYTES)));
-        let embeddings = self.memory.memory.encoder().embed(texts, |values| Embedding { values }).await?;
+        let embeddings = self
+            .memory
+            .memory
+            .encoder()
+            .embed_counting(texts, |values, tokens| Embedding { values, tokens: tokens as u32 })
+            .await?;
         Ok(EmbedResponse { embeddings })
+    }
+
+    pub async fn info(&self, _: InfoRequest) -> Result<InfoResponse, ServiceError> {
+        Ok(InfoResponse {
+            version: env!("CARGO_PKG_VERSION").into(),
+            device: self.memory.memory.encoder().engine(),
+            models: Some(self.models.names.clone()),
+            limits: limits::by_name(),
+        })
     }
 }

@@ -1,10 +1,10 @@
 //! Checks the parts of requests, and turns them into the memory's types.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use itertools::Itertools;
 
-use super::{Invalid, ServiceError};
+use super::{Invalid, ServiceError, limits::*};
 use crate::{
     api::{self, label_removal, operation, record},
     index::Vector,
@@ -13,20 +13,8 @@ use crate::{
 };
 
 const DEFAULT_NAMESPACE: &str = "default";
-const MOST_NAMESPACE_BYTES: usize = 128;
-/// For an id, a name, a value, a description or a question.
-const MOST_TEXT_BYTES: usize = 16 << 10;
-/// With its metadata, a document fits a message that stock clients accept.
-const MOST_DOCUMENT_BYTES: usize = 2 << 20;
-/// For the aliases, the sources or the metadata of one record together.
-const MOST_LIST_BYTES: usize = 256 << 10;
-const MOST_PASSAGES: usize = 10_000;
-/// For a call's passages together: a few minutes' work for two cores.
-const MOST_PASSAGE_BYTES: usize = 8 << 20;
 const DEFAULT_LIMIT: usize = 10;
-const MOST_RESULTS: usize = 1000;
 const DEFAULT_PAGE: usize = 100;
-const LARGEST_PAGE: usize = 10_000;
 
 pub fn namespace(name: &str) -> Result<&str, Invalid> {
     if name.len() > MOST_NAMESPACE_BYTES || name.contains(char::is_control) || name.trim() != name {
@@ -36,6 +24,10 @@ pub fn namespace(name: &str) -> Result<&str, Invalid> {
         return Err(Invalid::new("namespace", problem));
     }
     Ok(if name.is_empty() { DEFAULT_NAMESPACE } else { name })
+}
+
+pub fn namespaces(names: &[String]) -> Result<BTreeSet<String>, Invalid> {
+    names.iter().map(|name| namespace(name).map(String::from)).collect()
 }
 
 pub fn limit(limit: u32) -> Result<usize, Invalid> {
@@ -125,7 +117,18 @@ pub fn record(record: api::Record) -> Result<Record, Invalid> {
     )
 }
 
-pub fn operation(operation: api::Operation) -> Result<Operation, Invalid> {
+pub fn operations(operations: Vec<api::Operation>) -> Result<Vec<Operation>, ServiceError> {
+    if operations.len() > MOST_OPERATIONS {
+        return Err(Invalid::new(
+            "operations",
+            format!("a call may have {MOST_OPERATIONS}. Use Import, or send them in several"),
+        )
+        .into());
+    }
+    each("operations", 0, operations, operation)
+}
+
+fn operation(operation: api::Operation) -> Result<Operation, Invalid> {
     Ok(match operation.kind.ok_or_else(|| Invalid::new("kind", "the operation is empty. Set one of its fields"))? {
         operation::Kind::Put(put) => Operation::Put(record(put)?),
         operation::Kind::Replace(api::TailSet { subject, relation, objects }) => Operation::Replace {

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use prost::Message;
-use tokio::sync::{mpsc, watch};
-use tokio_stream::{Stream, wrappers::ReceiverStream};
+use tokio::sync::watch;
 
-use super::{MemoryService, ServiceError, replies, requests};
+use super::{MemoryService, Replies, ServiceError, replies, requests, streams::Outlet};
 use crate::{
     api::{FULL_MESSAGE_BYTES, WatchRequest, WatchResponse, in_messages},
     memory::{Entry, Memory, Snapshot},
@@ -17,33 +16,23 @@ use crate::{
 /// How many revisions a reader may lose on the writers.
 const MOST_LAG: u64 = 4096;
 
-type Sender = mpsc::Sender<Result<WatchResponse, ServiceError>>;
-
 impl MemoryService {
     /// The stream ends only with an error.
-    pub async fn watch(
-        &self,
-        request: WatchRequest,
-    ) -> Result<impl Stream<Item = Result<WatchResponse, ServiceError>> + use<>, ServiceError> {
+    pub async fn watch(&self, request: WatchRequest) -> Result<Replies<WatchResponse>, ServiceError> {
         let namespace = requests::namespace(&request.namespace)?.to_owned();
         let present = self.memory.snapshot(&namespace);
         let sent = request.after_revision.unwrap_or(present.revision());
         drop(present.journal.after(sent)?);
 
-        let (sender, receiver) = mpsc::channel(1);
         let mut watcher =
             Watcher { publications: self.memory.publications(), memory: Arc::clone(&self.memory), namespace, sent };
         let mut closing = self.closing.subscribe();
-        tokio::spawn(async move {
-            let error = tokio::select! {
-                Err(error) = watcher.follow(&sender) => error,
-                _ = closing.wait_for(|&is_closing| is_closing) => ServiceError::Closing,
-                () = sender.closed() => return,
-            };
-            drop(watcher);
-            sender.send(Err(error)).await.ok();
-        });
-        Ok(ReceiverStream::new(receiver))
+        self.streams.open(async move |outlet| {
+            tokio::select! {
+                failed = watcher.follow(&outlet) => failed,
+                _ = closing.wait_for(|&is_closing| is_closing) => Err(ServiceError::Closing),
+            }
+        })
     }
 
     /// Ends every watch, which would otherwise keep a stopping server open.
@@ -61,8 +50,7 @@ struct Watcher {
 }
 
 impl Watcher {
-    /// Returns `Ok` once the reader has gone.
-    async fn follow(&mut self, sender: &Sender) -> Result<(), ServiceError> {
+    async fn follow(&mut self, outlet: &Outlet<WatchResponse>) -> Result<(), ServiceError> {
         let mut least_lag = u64::MAX;
         loop {
             self.publications.mark_unchanged();
@@ -78,9 +66,7 @@ impl Watcher {
                 continue;
             };
             for message in messages(&present, entry) {
-                if sender.send(Ok(message)).await.is_err() {
-                    return Ok(());
-                }
+                outlet.send(message).await;
             }
             self.sent += 1;
         }

@@ -1,5 +1,7 @@
 //! Why a model could not be loaded, trained or run.
 
+use std::path::PathBuf;
+
 use crate::{encoder::EncoderError, index::KeywordError};
 
 /// A failure of a task.
@@ -19,6 +21,8 @@ pub enum TaskError {
     NoSuchGroup(String),
     #[error("the weights cannot be read: {cause}. Pass a file that this version's `factmem train {task}` wrote")]
     Weights { cause: String, task: &'static str },
+    #[error("{}: {cause}", path.display())]
+    WeightsFile { path: PathBuf, cause: String },
     #[error("the weights cannot be saved: {0}")]
     Unsaved(String),
     #[error("query: it has {found} tokens, and may have {most}, so that passages fit beside it. Shorten it")]

@@ -1,7 +1,8 @@
 //! Trained heads as a safetensors file that records the models beneath them.
 
 use burn::{
-    prelude::Module,
+    module::{ModuleVisitor, Param},
+    prelude::{Module, Tensor},
     store::{ModuleSnapshot, SafetensorsStore},
 };
 use safetensors::SafeTensors;
@@ -11,6 +12,8 @@ use crate::encoder::EncoderIdentity;
 
 /// Its value lists the encoder, and then any cross-encoder.
 const MODELS: &str = "encoder";
+/// Training gives none near this. Larger ones can overflow, and make every score NaN.
+const LARGEST_WEIGHT: f32 = 1e4;
 
 /// One task's heads.
 #[derive(Debug, Clone, Copy)]
@@ -46,8 +49,22 @@ impl HeadsFile {
 
     /// For heads that read none of the encoder's vectors.
     pub(super) fn fill<M: Module>(self, mut heads: M, file: &[u8]) -> Result<M, TaskError> {
+        let unreadable = |cause| TaskError::Weights { cause, task: self.task };
         let filled = heads.load_from(&mut SafetensorsStore::from_bytes(Some(file.to_vec())));
-        filled.map(|_| heads).map_err(|cause| TaskError::Weights { cause: cause.to_string(), task: self.task })
+        filled.map_err(|cause| unreadable(cause.to_string()))?;
+        let mut plausible = Plausible(true);
+        heads.visit(&mut plausible);
+        plausible.0.then_some(heads).ok_or_else(|| unreadable(format!("one is not a number within ±{LARGEST_WEIGHT}")))
+    }
+}
+
+/// Whether all the weights that it has visited are.
+struct Plausible(bool);
+
+impl ModuleVisitor for Plausible {
+    fn visit_float<const D: usize>(&mut self, weights: &Param<Tensor<D>>) {
+        let values: Result<Vec<f32>, _> = weights.val().try_into_vec_as();
+        self.0 &= values.is_ok_and(|values| values.iter().all(|value| value.abs() <= LARGEST_WEIGHT));
     }
 }
 

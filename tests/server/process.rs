@@ -11,8 +11,13 @@ use crate::harness::*;
 
 #[test]
 fn the_demo_shows_an_answer_change() {
-    let shown =
-        outcome(factmem().args(["demo", "--device", "cpu", "--listen", "127.0.0.1:0"]).output().unwrap()).unwrap();
+    let shown = outcome(
+        factmem()
+            .args(["demo", "--device", "cpu", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"])
+            .output()
+            .unwrap(),
+    )
+    .unwrap();
     let (before, after) = shown.split_once("$ factmem replace").unwrap();
     assert_mentions(before, &["\nInes Okafor  ("]);
     assert_mentions(after, &["\nTomás Lindqvist  (", "\nunknown\n", "grpcurl -plaintext"]);
@@ -81,7 +86,11 @@ fn a_missing_model_says_what_to_download() {
     let (home, closed) =
         (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
     let mut serve = factmem();
-    serve.current_dir(&home).arg("serve").env("HF_HOME", home.path()).env("HF_ENDPOINT", format!("http://{closed}"));
+    serve
+        .current_dir(&home)
+        .args(["serve", "--listen", "127.0.0.1:0"])
+        .env("HF_HOME", home.path())
+        .env("HF_ENDPOINT", format!("http://{closed}"));
     assert_mentions(
         &outcome(serve.output().unwrap()).unwrap_err(),
         &["all-MiniLM-L6-v2", "model.safetensors", "--encoder FOLDER"],

@@ -59,7 +59,7 @@ impl Call {
     }
 
     /// The revision that was read, if the call reads a memory.
-    pub async fn send(self, Client { memory, query }: &mut Client) -> Result<Option<u64>, Status> {
+    pub async fn send(self, Client { memory, query, .. }: &mut Client) -> Result<Option<u64>, Status> {
         Ok(Some(match self {
             Self::Ask(request) => query.ask(request).await?.get_ref().revision,
             Self::SearchHeadPairs(request) => query.search_head_pairs(request).await?.get_ref().revision,

@@ -8,9 +8,10 @@ use std::{io::Write, path::PathBuf};
 
 pub use causal::Augment;
 
-use super::{CliError, models::ModelOptions, new_file::NewFile};
+use super::{CliError, new_file::NewFile};
 use crate::{
     encoder::Encoder,
+    service::ModelOptions,
     tasks::{
         HeadsFile, Plan, Schedule,
         answer::{self, ANSWER_HEADS},

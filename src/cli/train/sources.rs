@@ -1,7 +1,6 @@
 //! Reads the memories and examples that a training run is given.
 
 use std::{
-    convert::Infallible,
     fs,
     iter::zip,
     path::{Path, PathBuf},
@@ -138,7 +137,7 @@ impl Sources {
             let defaults =
                 Reader::read(&self.facts, &options, &ProgressBar::hidden(), &mut |_, record| records.push(record))?;
             let request = ImportRequest { namespace: namespace.clone(), records, defaults, ..ImportRequest::default() };
-            service.import(tokio_stream::once(Ok::<_, Infallible>(request))).await?;
+            service.import(tokio_stream::once(Ok(request))).await?;
         }
         Ok(service.snapshot(&namespace, None).await?)
     }

@@ -1,5 +1,6 @@
 //! A server only ever runs the fastest kernel, on one model's shapes, so the rest is checked here.
 
+use burn::prelude::Device;
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;

@@ -28,6 +28,7 @@ use burn::prelude::*;
 
 pub use answers::{Answer, Answers};
 pub use head_pairs::HeadPair;
+pub use question::MOST_WORDS;
 pub(super) use {
     affinity::{AFFINITY_FEATURES, Wording},
     mentions::MENTION_FEATURES,
@@ -40,7 +41,7 @@ use crate::{encoder::Encoder, index::Reach, memory::Snapshot, text::words};
 use choice::Disguise;
 use inquiry::{Inquiry, Links};
 use linker::Linker;
-use question::{Lexicon, MOST_WORDS};
+use question::Lexicon;
 use reader::Reader;
 use tails::TailAttention;
 

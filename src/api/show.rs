@@ -1,8 +1,8 @@
-//! Replies as lines for people.
+//! Replies as lines for people and agents.
 
 use itertools::Itertools;
 
-use crate::api::{
+use super::{
     AskResponse, CausalLink, Changes, Document, DocumentMatch, Entity, Evidence, Fact, Moment, Period, RankedPassage,
     Record, Span, Verdict, VerifyResponse, WatchResponse, record::Kind,
 };
@@ -150,7 +150,7 @@ pub fn answers(reply: &AskResponse) -> Vec<String> {
         lines.extend(answer.facts.iter().map(|step| format!("    {}", fact(step))));
     }
     let more = reply.total_answers.saturating_sub(reply.answers.len() as u64);
-    lines.extend((more > 0).then(|| format!("and {more} more; see them with --limit")));
+    lines.extend((more > 0).then(|| format!("and {more} more; raise the limit to see them")));
     lines.extend(reply.partial.then(|| "The chain is too wide to follow whole, so there may be more.".into()));
     lines
 }

@@ -1,0 +1,25 @@
+//! What a call may say beside its message.
+
+use http::{HeaderMap, HeaderName, HeaderValue};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
+
+/// The call's namespace, percent-encoded, for proxies to route on. The routes that have no field for it read it too.
+pub const NAMESPACE: HeaderName = HeaderName::from_static("factmem-namespace");
+
+/// The metadata key under which a failed call gives the positions of the records or operations
+/// at fault, counted from 0 over the whole call.
+pub const AT_FAULT: &str = "factmem-at-fault";
+
+/// With all that is not ASCII.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
+
+/// The [`NAMESPACE`] header alone.
+pub fn naming(namespace: &str) -> HeaderMap {
+    let value = HeaderValue::try_from(utf8_percent_encode(namespace, ESCAPED).to_string());
+    value.into_iter().map(|value| (NAMESPACE, value)).collect()
+}
+
+/// Empty if they name none.
+pub fn namespace_in(headers: &HeaderMap) -> String {
+    headers.get(NAMESPACE).map(|name| percent_decode(name.as_bytes()).decode_utf8_lossy().into()).unwrap_or_default()
+}
