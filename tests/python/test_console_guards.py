@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 pytest_plugins = ["console_fixtures"]
 
 MARKUP = "<i class=planted>x</i><img class=planted src=x onerror=alert(1)>"
-KEY = "a key for the console's tests"
+KEY = "a-key-for-the-console-tests"
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_key_is_asked_for_and_kept_for_the_tab_alone(console_of, namespace, tm
         server.write(namespace, put("Velmora", "capital", "Tarn"), metadata=bearer(KEY))
         console = console_of(server)
         console.open("ask", "What is the capital of Velmora?")
-        console.enter("API key", "not the key of this server")
+        console.enter("API key", "not-the-key-of-this-server")
         expect(console.page.get_by_role("alert")).to_be_visible()
 
         console.enter("API key", KEY)

@@ -16,11 +16,10 @@ export function forgetKey() {
 }
 
 /**
- * @param {unknown} refusal Shown if it was a stored key that the server refused.
  * @param {() => void} onStored
  * @returns {HTMLElement}
  */
-export function keyPrompt(refusal, onStored) {
+export function keyPrompt(onStored) {
   // A header can carry only printable ASCII.
   const input = el("input", { type: "password", required: true, pattern: "[ -~]+", autocomplete: "off" });
   /** @param {Event} event */
@@ -34,7 +33,7 @@ export function keyPrompt(refusal, onStored) {
     { class: "fields", submit },
     note("It is kept until you close this tab."),
     field("API key", input),
-    storedKey() !== "" && problem(refusal),
+    storedKey() !== "" && problem("The server refused that key."),
     el("button", { class: "primary" }, "Unlock"),
   );
   return el("div", { class: "narrow" }, card("This server needs a key", form));

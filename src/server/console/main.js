@@ -48,7 +48,7 @@ async function follow(signal) {
       present(view, revision);
     } catch (error) {
       if (signal.aborted) return;
-      if (hasStatus(error, "UNAUTHENTICATED")) return askForKey(error);
+      if (hasStatus(error, "UNAUTHENTICATED")) return askForKey();
       present(problem(error), revision);
     }
     await outdated(currentRoute().namespace, revision, signal);
@@ -82,12 +82,9 @@ function present(view, revision) {
   update(byId("announcement"), [new Text(view.querySelector("h2")?.textContent ?? "")]);
 }
 
-/**
- * @param {unknown} refusal
- * @returns {void}
- */
-function askForKey(refusal) {
-  present(keyPrompt(refusal, navigate));
+/** @returns {void} */
+function askForKey() {
+  present(keyPrompt(navigate));
   output.querySelector("input")?.focus();
 }
 
