@@ -1,7 +1,8 @@
 import uuid
 
+import httpx
 import pytest
-from harness import Server
+from harness import PATIENCE, Server
 
 
 @pytest.fixture(scope="module")
@@ -9,6 +10,13 @@ def server(tmp_path_factory):
     """A server with default settings, which a module's tests share."""
     with Server(tmp_path_factory.mktemp("data")) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def http(server):
+    """An HTTP client of that server."""
+    with httpx.Client(base_url=server.url, timeout=PATIENCE) as client:
+        yield client
 
 
 @pytest.fixture
