@@ -27,6 +27,10 @@ class Outcome:
     replies: list = field(default_factory=list)
 
 
+def path_of(method):
+    return f"/{method.containing_service.full_name}/{method.name}"
+
+
 def request_for(method, **fields):
     return getattr(messages, method.input_type.name)(**fields)
 
@@ -45,7 +49,7 @@ def over_grpc(server, method, request, *, key=None, timeout=PATIENCE):
 
 
 def over_http(server, method, request, *, key=None, timeout=PATIENCE):
-    url, body = f"{server.url}/{method.containing_service.full_name}/{method.name}", json_format.MessageToDict(request)
+    url, body = server.url + path_of(method), json_format.MessageToDict(request)
     try:
         with http.stream("POST", url, json=body, headers=_headers(key), timeout=timeout) as response:
             is_stream = method.server_streaming and response.is_success

@@ -30,9 +30,11 @@ namespaces = ["{OWN}"]
 
 
 @contextmanager
-def guarded_server(folder, *flags, **options):
+def guarded_server(folder, *flags):
     (folder / "keys.toml").write_text(KEYS_FILE)
-    with Server(folder / "data", "--keys", folder / "keys.toml", *flags, **options) as server:
+    # With no such model, a call that is let in fails at once, and spares the time to load one.
+    flags += ("--causal-model", folder / "absent")
+    with Server(folder / "data", "--keys", folder / "keys.toml", *flags) as server:
         for namespace in (OWN, OTHER):
             server.write(namespace, put("Velmora", "capital", "Tarn"), metadata=bearer(WRITER))
         yield server

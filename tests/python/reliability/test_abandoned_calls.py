@@ -1,5 +1,6 @@
 """A call whose client has gone applies nothing, and frees what it held."""
 
+import asyncio
 import socket
 import threading
 from urllib.parse import urlsplit
@@ -9,12 +10,13 @@ import pytest
 from google.protobuf import json_format
 from harness import PATIENCE, Client, Server, messages, put
 
-from .amounts import assert_names
-from .calls import assert_no_panic, eventually
+from .amounts import LIMITS, assert_names
+from .calls import METHODS, assert_no_panic, eventually, over_grpc
 from .contents import decoded, document, export, fact, load, word
 from .sizes import report, size
 
-MOST_STREAMS = 1024
+MOST_STREAMS, MOST_CALLS = LIMITS["streams"], LIMITS["calls"]
+IMPORT = "/factmem.v1.MemoryService/Import"
 
 
 def import_message(namespace, **options):
@@ -52,11 +54,29 @@ def test_an_import_whose_connection_closes_between_messages_applies_nothing(serv
     }[framing]
     url = urlsplit(server.url)
     with socket.create_connection((url.hostname, url.port), PATIENCE) as connection:
-        connection.sendall(f"POST /factmem.v1.MemoryService/Import HTTP/1.1\r\nHost: {url.netloc}\r\n{rest}".encode())
+        connection.sendall(f"POST {IMPORT} HTTP/1.1\r\nHost: {url.netloc}\r\n{rest}".encode())
         connection.shutdown(socket.SHUT_WR)
         assert b" 200 " not in connection.makefile("rb").readline()
     server.restart()
     assert export(server, namespace) == (0, [])
+
+
+def test_cancelled_imports_free_their_places(data):
+    async def refusal_of_one_too_many():
+        # The blocking client would need a thread for each call, and one connection would hold the last one back.
+        options = [("grpc.use_local_subchannel_pool", 1)]
+        channels = [grpc.aio.insecure_channel(server.address, options) for _ in range(2)]
+        methods = [channel.stream_unary(IMPORT, messages.ImportRequest.SerializeToString) for channel in channels]
+        calls = [methods[number % 2](timeout=PATIENCE) for number in range(MOST_CALLS + 1)]
+        await asyncio.gather(*(call.write(import_message("held")) for call in calls), return_exceptions=True)
+        refusal = await next(asyncio.as_completed([call.details() for call in calls]))
+        await asyncio.gather(*(channel.close() for channel in channels))
+        return refusal
+
+    with Server(data) as server:
+        assert_names(asyncio.run(refusal_of_one_too_many()), MOST_CALLS)
+        eventually(lambda: over_grpc(server, METHODS["Import"], import_message("later")).status == "OK")
+        assert export(server, "held") == (0, [])
 
 
 def open_stream(client, method, request):

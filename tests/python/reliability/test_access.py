@@ -3,6 +3,9 @@
 import json
 import re
 import subprocess
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import grpc
 import pytest
@@ -113,6 +116,19 @@ def test_drop_in_routes_are_guarded(server, route):
     assert status(*bearer(TENANT_READER), ("factmem-namespace", OWN)) == 200
     if "rerank" in route:
         assert status(*bearer(TENANT), ("factmem-namespace", OTHER)) == status(*bearer(TENANT)) == 403
+
+
+def test_a_refusal_keeps_its_connection_or_says_that_it_closes(server):
+    def slow_body():
+        time.sleep(0.1)
+        yield b"{}"
+
+    # Where a reply says that it closes, this client connects again.
+    with closing(HTTPConnection(server.url.removeprefix("http://"), timeout=PATIENCE)) as connection:
+        for body in (slow_body(), b"{}"):
+            connection.request("POST", "/factmem.v1.QueryService/Ask", body, {"Content-Length": "2"})
+            with connection.getresponse() as response:
+                assert (response.status, b"UNAUTHENTICATED" in response.read()) == (401, True)
 
 
 def test_health_and_the_consoles_files_need_no_key(server):

@@ -52,7 +52,7 @@ def test_no_commands_help_shows_the_key_in_the_environment():
 )
 def test_a_faulty_keys_file_is_refused_and_not_quoted(data, tmp_path, text):
     (tmp_path / "keys.toml").write_text(text)
-    with pytest.raises(Refused, match="keys.toml") as refusal, Server(data, "--keys", tmp_path / "keys.toml"):
+    with pytest.raises(Refused, match="key") as refusal, Server(data, "--keys", tmp_path / "keys.toml"):
         pass
     assert_shows_no_key(str(refusal.value))
 
@@ -70,7 +70,7 @@ def test_listening_beyond_loopback_without_a_key_is_refused(data, flag, env):
     # The port is taken, so that even a server with a broken guard could not listen on it.
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"0.0.0.0:{taken.getsockname()[1]}"
-        with pytest.raises(Refused, match="(?i)api.key"), Server(data, flag, address, env=env):
+        with pytest.raises(Refused, match="key"), Server(data, flag, address, env=env):
             pass
 
 

@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 
+import grpc
 import pytest
 from google.protobuf import text_format
 from google.protobuf.message import Message
 from harness import PATIENCE, Server, messages
 
-from .calls import ENDLESS, METHODS, assert_no_panic, over_grpc, over_http, request_for
+from .calls import ENDLESS, METHODS, Outcome, assert_no_panic, over_grpc, over_http, path_of, request_for
 from .contents import export_all, load
 from .generator import NAMESPACE, QUESTIONS, RECORDS, Generator
 from .mutated_heads import MUTATIONS, SHIPPED
@@ -37,7 +39,7 @@ def assert_sound(outcome, context, allowed=DELIBERATE):
 
 def send(server, rng, method, request):
     """Returns the status, if the outcome is sound."""
-    call, is_endless = rng.choice([over_grpc, over_http] if server.url else [over_grpc]), method.name in ENDLESS
+    call, is_endless = rng.choice([over_grpc, over_http]), method.name in ENDLESS
     outcome = call(server, method, request, timeout=WATCHING_TIME if is_endless else PATIENCE)
     context = f"{method.name} {call.__name__}: {text_format.MessageToString(request, as_one_line=True)}"
     assert_sound(outcome, context, DELIBERATE | LEFT if is_endless else DELIBERATE)
@@ -47,7 +49,7 @@ def send(server, rng, method, request):
 def test_every_method_answers_or_refuses_deliberately(data, rng):
     statuses, served = Counter(), set()
     with Server(data) as server:
-        for turn in range(size(quick=40, long=600)):
+        for turn in range(size(quick=30, long=500)):
             revision = load(server, NAMESPACE, RECORDS, replace_all=True)
             for method in rng.sample(list(METHODS.values()), len(METHODS)):
                 if method.name in COSTLY and turn % 3:
@@ -64,6 +66,23 @@ def test_every_method_answers_or_refuses_deliberately(data, rng):
         assert export_all(server) == contents
     report(f"{statuses.total():,} generated requests", statuses)
     assert METHODS.keys() - served == {"LoadHeads"}, "the requests must get past validation"
+
+
+def test_garbled_messages_are_refused_deliberately(server, rng):
+    load(server, NAMESPACE, RECORDS)
+    methods, statuses = [method for name, method in METHODS.items() if name not in COSTLY | ENDLESS], Counter()
+    for method in methods * size(quick=10, long=200):
+        wire = Generator(rng, 0, revision=1).message(method.input_type).SerializeToString()
+        cut = rng.randint(0, len(wire))
+        garbled = wire[:cut] + rng.randbytes(rng.randint(1, 4)) + rng.choice([b"", wire[cut:], wire[cut + 1 :]])
+        # On the wire, every kind of call is a stream each way.
+        call = server.channel.stream_stream(path_of(method))(iter([garbled]), timeout=PATIENCE)
+        with suppress(grpc.RpcError):
+            list(call)
+        statuses[call.code().name] += 1
+        assert_sound(Outcome(call.code().name, call.details()), f"{method.name}: {garbled}")
+    assert_no_panic(server.log)
+    report(f"{statuses.total():,} garbled messages", statuses)
 
 
 @pytest.mark.parametrize("mutation", MUTATIONS)

@@ -9,12 +9,14 @@ import grpc
 import pytest
 from harness import PATIENCE, Server, messages, put
 
-from .amounts import GIB, KIB, MIB, assert_names
-from .calls import METHODS, assert_no_panic, each_transport, over_grpc, request_for
+from .amounts import GIB, KIB, LIMITS, MIB, assert_names
+from .calls import METHODS, assert_no_panic, each_transport, http, over_grpc, request_for
 from .contents import document, entity, export, fact, load
 from .sizes import long_only
 
 MOST_MEMORY = 1.5 * GIB
+TEXT, LIST = LIMITS["text_bytes"], LIMITS["list_bytes"]
+MOST_NAMESPACES, MOST_IMPORT_BYTES = LIMITS["namespaces"], LIMITS["import_bytes"]
 FACT = {"subject": "Velmora", "relation": "capital", "object": "Tarn"}
 
 
@@ -33,32 +35,35 @@ def putting(**record):
 
 # What is limited: the limit, the method, and a request's fields for an amount.
 CASES = {
-    "message": (64 * MIB, "Embed", lambda n: {"texts": [text(n)]}),
-    "operations": (100_000, "Write", lambda n: {"operations": [{"delete_entity": "x"}] * n}),
-    "id": (16 * KIB, "Write", lambda n: putting(entity={"id": text(n)})),
-    "name": (16 * KIB, "Write", lambda n: putting(entity={"name": text(n)})),
-    "description": (16 * KIB, "Write", lambda n: putting(entity={"id": "x", "description": text(n)})),
-    "title": (16 * KIB, "Write", lambda n: putting(document={"id": "x", "title": text(n)})),
-    "value": (16 * KIB, "Import", lambda n: {"records": [{"fact": FACT | {"object": text(n)}}]}),
-    "question": (16 * KIB, "Ask", lambda n: {"question": text(n)}),
-    "query": (16 * KIB, "Search", lambda n: {"query": text(n)}),
-    "claim": (16 * KIB, "MatchClaim", lambda n: {"claim": text(n)}),
-    "document": (2 * MIB, "Write", lambda n: putting(document={"id": "x", "text": text(n)})),
-    "text with causes": (2 * MIB, "FindCauses", lambda n: {"text": text(n)}),
-    "question's words": (128, "Ask", lambda n: {"question": " ".join(["town"] * n)}),
+    "message": (LIMITS["message_bytes"], "Embed", lambda n: {"texts": [text(n)]}),
+    "operations": (LIMITS["operations"], "Write", lambda n: {"operations": [{"delete_entity": "x"}] * n}),
+    "id": (TEXT, "Write", lambda n: putting(entity={"id": text(n)})),
+    "name": (TEXT, "Write", lambda n: putting(entity={"name": text(n)})),
+    "description": (TEXT, "Write", lambda n: putting(entity={"id": "x", "description": text(n)})),
+    "title": (TEXT, "Write", lambda n: putting(document={"id": "x", "title": text(n)})),
+    "value": (TEXT, "Import", lambda n: {"records": [{"fact": FACT | {"object": text(n)}}]}),
+    "question": (TEXT, "Ask", lambda n: {"question": text(n)}),
+    "query": (TEXT, "Search", lambda n: {"query": text(n)}),
+    "claim": (TEXT, "MatchClaim", lambda n: {"claim": text(n)}),
+    "document": (LIMITS["document_bytes"], "Write", lambda n: putting(document={"id": "x", "text": text(n)})),
+    "text with causes": (LIMITS["document_bytes"], "FindCauses", lambda n: {"text": text(n)}),
+    "question's words": (LIMITS["question_words"], "Ask", lambda n: {"question": " ".join(["town"] * n)}),
     "query's tokens": (254, "Rerank", lambda n: {"query": " ".join(["town"] * n), "passages": ["Tarn"]}),
-    "passages": (10_000, "Rerank", lambda n: {"query": "town", "passages": ["Tarn"] * n}),
-    "passages' bytes": (8 * MIB, "Verify", lambda n: {"claim": "Tarn is a town.", "passages": texts(n)}),
-    "aliases": (256 * KIB, "Write", lambda n: putting(entity={"id": "x", "aliases": texts(n)})),
-    "sources": (256 * KIB, "Write", lambda n: putting(fact=FACT | {"sources": texts(n)})),
-    "metadata": (256 * KIB, "Write", lambda n: putting(document={"id": "x", "metadata": {"k": text(n - 1)}})),
-    "namespace": (128, "Write", lambda n: {"namespace": text(n), **putting(fact=FACT)}),
-    "limit": (1000, "SearchEntities", lambda n: {"query": "Tarn", "limit": n}),
-    "texts to embed": (2048, "Embed", lambda n: {"texts": ["Tarn"] * n}),
+    "passages": (LIMITS["passages"], "Rerank", lambda n: {"query": "town", "passages": ["Tarn"] * n}),
+    "passages' bytes": (
+        LIMITS["passage_bytes"],
+        "Verify",
+        lambda n: {"claim": "Tarn is a town.", "passages": texts(n)},
+    ),
+    "aliases": (LIST, "Write", lambda n: putting(entity={"id": "x", "aliases": texts(n)})),
+    "sources": (LIST, "Write", lambda n: putting(fact=FACT | {"sources": texts(n)})),
+    "metadata": (LIST, "Write", lambda n: putting(document={"id": "x", "metadata": {"k": text(n - 1)}})),
+    "namespace": (LIMITS["namespace_bytes"], "Write", lambda n: {"namespace": text(n), **putting(fact=FACT)}),
+    "limit": (LIMITS["results"], "SearchEntities", lambda n: {"query": "Tarn", "limit": n}),
+    "texts to embed": (LIMITS["embed_texts"], "Embed", lambda n: {"texts": ["Tarn"] * n}),
 }
 # At their limits these are long work, or have a length that depends on their encoding.
 ONLY_PAST = {"message", "text with causes", "passages", "passages' bytes"}
-MOST_NAMESPACES, MOST_IMPORT_BYTES, LARGEST_PAGE = 10_000, 4 * GIB, 10_000
 
 
 def peak_memory(server):
@@ -71,6 +76,10 @@ def attempt(server, call, namespace, case, excess):
     if hasattr(request, "namespace"):
         request.namespace = request.namespace or namespace
     return call(server, METHODS[name], request)
+
+
+def test_info_lists_the_limits_that_are_tested(server):
+    assert server.query.Info(messages.InfoRequest()).limits == LIMITS
 
 
 @each_transport
@@ -93,13 +102,28 @@ def test_a_request_at_its_limit_is_served(server, namespace, case):
     assert peak_memory(server) < MOST_MEMORY
 
 
+@pytest.mark.parametrize("count", [LIMITS["message_items"] + 1, 20_000_000], ids=["just past", "a full message"])
+@pytest.mark.parametrize("transport", ["grpc", "http"])
+def test_a_flood_of_empty_records_is_refused_in_little_memory(data, transport, count):
+    path = "/factmem.v1.MemoryService/Import"
+    with Server(data) as server:
+        if transport == "grpc":
+            flood = messages.ImportRequest(records=[{}]).SerializeToString() * count
+            refusal = server.channel.stream_unary(path).future(iter([flood])).exception().details()
+        else:
+            flood = b'{"records": [' + b"{}," * (count - 1) + b"{}]}"
+            refusal = http.post(server.url + path, content=flood).json()["error"]["message"]
+        assert peak_memory(server) < MOST_MEMORY
+        assert_names(refusal, LIMITS["message_items"])
+
+
 def test_a_page_is_cut_to_its_limits(server, namespace):
     entities = [entity(str(number), "Town") for number in range(101)]
     roads = [fact(str(a), "road", str(b)) for a in range(101) for b in range(100)]
     load(server, namespace, [*entities, *roads, *(document(str(number), text(100 * KIB)) for number in range(30))])
     wanted = {"namespace": namespace, "page_size": 2**32 - 1}
     facts = server.memory.ListFacts(messages.ListFactsRequest(**wanted))
-    assert (len(facts.facts), bool(facts.next_page_token)) == (LARGEST_PAGE, True)
+    assert (len(facts.facts), bool(facts.next_page_token)) == (LIMITS["page_items"], True)
     documents = server.memory.ListDocuments(messages.ListDocumentsRequest(**wanted))
     assert (documents.ByteSize() < 1.2 * MIB, bool(documents.next_page_token)) == (True, True)
 
