@@ -1,15 +1,17 @@
-//! Compiles `proto/` into message types, gRPC stubs and their JSON mapping, with no `protoc`, and
+//! Compiles the protos into message types, gRPC stubs and their JSON mapping, with no `protoc`, and
 //! lists the console's files.
 
 use std::{env, error::Error, fs, path::Path};
 
 use prost::Message;
 
+const CLUSTER: &str = "src/store/cluster";
 const CONSOLE: &str = "src/server/console";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = env::var("OUT_DIR")?;
     compile_api(out.as_ref())?;
+    compile_etcd()?;
     list_console(out.as_ref())
 }
 
@@ -22,6 +24,14 @@ fn compile_api(out: &Path) -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure().btree_map(".").codec_path("crate::api::codec::Codec").compile_fds(descriptors)?;
     pbjson_build::Builder::new().register_descriptors(&encoded)?.btree_map(["."]).build(&[".factmem"])?;
     Ok(())
+}
+
+fn compile_etcd() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={CLUSTER}/etcd.proto");
+    Ok(tonic_prost_build::configure()
+        .build_server(false)
+        .build_transport(false)
+        .compile_fds(protox::compile(["etcd.proto"], [CLUSTER])?)?)
 }
 
 fn list_console(out: &Path) -> Result<(), Box<dyn Error>> {

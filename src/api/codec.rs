@@ -13,6 +13,8 @@ use tonic::{
 };
 use tonic_prost::ProstEncoder;
 
+use super::malformed;
+
 /// An empty record takes two bytes on the wire and two hundred in memory, so a message's size alone is no bound.
 pub const MOST_MESSAGE_ITEMS: usize = 4_000_000;
 
@@ -46,12 +48,12 @@ impl<T, U: Message + Default> codec::Decoder for Codec<T, U> {
 
     fn decode(&mut self, message: &mut DecodeBuf<'_>) -> Result<Option<U>, Status> {
         let bytes = message.copy_to_bytes(message.remaining());
-        let malformed = |cause: DecodeError| Status::invalid_argument(format!("{cause}. Check the client's protos"));
-        if bytes.len() > MOST_MESSAGE_ITEMS && count_items(&bytes).map_err(malformed)? > MOST_MESSAGE_ITEMS {
+        let undecodable = |cause: DecodeError| malformed(format!("{cause}. Check the client's protos"));
+        if bytes.len() > MOST_MESSAGE_ITEMS && count_items(&bytes).map_err(undecodable)? > MOST_MESSAGE_ITEMS {
             let problem = format!("a message may have {MOST_MESSAGE_ITEMS} items. Send them in several");
-            return Err(Status::invalid_argument(problem));
+            return Err(malformed(problem));
         }
-        U::decode(bytes).map(Some).map_err(malformed)
+        U::decode(bytes).map(Some).map_err(undecodable)
     }
 }
 

@@ -6,10 +6,14 @@ use std::{
     time::Duration,
 };
 
-use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
-use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
+use http::{HeaderMap, HeaderName, HeaderValue, header::AUTHORIZATION};
+use tonic::{
+    Status,
+    transport::{Certificate, ClientTlsConfig, Endpoint, Identity},
+};
+use tower::ServiceExt;
 
-use super::Client;
+use super::{Client, MIN_REVISION, STALE};
 use crate::text::root_cause;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -30,7 +34,7 @@ pub enum ConnectError {
     Key,
 }
 
-/// A client's credentials.
+/// A client's credentials, and how fresh its reads must be.
 #[derive(Clone, Default, clap::Args)]
 pub struct ClientOptions {
     /// The key to show the server
@@ -45,15 +49,26 @@ pub struct ClientOptions {
     /// That certificate's private key
     #[arg(long, env = "FACTMEM_CLIENT_KEY", value_name = "FILE", requires = "client_cert", hide_short_help = true)]
     pub client_key: Option<PathBuf>,
+    /// In a cluster, reads what this server has, which is quicker and may lack the latest writes
+    #[arg(long, hide_short_help = true)]
+    pub stale: bool,
+    /// As --stale, but reads this revision or a later one
+    #[arg(long, value_name = "REVISION", hide_short_help = true)]
+    pub min_revision: Option<u64>,
 }
 
 impl ClientOptions {
     /// `address` is `host:port` or a URL.
     pub async fn connect(&self, address: &str) -> Result<Client, ConnectError> {
         let identity = self.client_cert.as_deref().zip(self.client_key.as_deref());
-        let channel = endpoint(address, self.ca.as_deref(), identity)?.connect().await;
-        let channel = channel
-            .map_err(|error| ConnectError::Unreachable { address: address.into(), cause: root_cause(&error) })?;
+        let (connecting, address) = (endpoint(address, self.ca.as_deref(), identity)?, address.to_owned());
+        let unreachable = move |error: tonic::transport::Error| ConnectError::Unreachable {
+            address: address.clone(),
+            cause: root_cause(&error),
+        };
+        let channel = connecting.connect().await.map_err(&unreachable)?;
+        // A connection that is lost later would say only "tcp connect error".
+        let channel = channel.map_err(move |error| Status::unavailable(unreachable(error).to_string()));
         Ok(Client::over(channel).with_headers(self.headers()?))
     }
 
@@ -64,6 +79,8 @@ impl ClientOptions {
             bearer.set_sensitive(true);
             headers.insert(AUTHORIZATION, bearer);
         }
+        headers.extend(self.stale.then(|| (HeaderName::from_static(STALE), HeaderValue::from_static("true"))));
+        headers.extend(self.min_revision.map(|revision| (HeaderName::from_static(MIN_REVISION), revision.into())));
         Ok(headers)
     }
 }

@@ -6,6 +6,12 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
 /// The call's namespace, percent-encoded, for proxies to route on. The routes that have no field for it read it too.
 pub const NAMESPACE: HeaderName = HeaderName::from_static("factmem-namespace");
 
+/// With `true`, a server of a cluster reads what it has, without asking etcd whether that is the latest.
+pub const STALE: &str = "factmem-stale";
+
+/// As [`STALE`], but the read sees this revision or a later one.
+pub const MIN_REVISION: &str = "factmem-min-revision";
+
 /// The metadata key under which a failed call gives the positions of the records or operations
 /// at fault, counted from 0 over the whole call.
 pub const AT_FAULT: &str = "factmem-at-fault";

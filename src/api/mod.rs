@@ -8,6 +8,8 @@ mod shorthand;
 pub mod show;
 
 use itertools::Itertools;
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
 
 pub use client::{Client, Paged, Transport};
 pub use codec::MOST_MESSAGE_ITEMS;
@@ -29,6 +31,17 @@ pub const MOST_MESSAGE_BYTES: usize = 64 << 20;
 
 /// The size at which a streamed message or a page is full. Stock clients refuse 4 MiB.
 pub const FULL_MESSAGE_BYTES: usize = 1 << 20;
+
+/// A failure, with the `google.rpc.ErrorInfo` that each of factmem's has.
+pub fn failure(code: Code, reason: &str, message: impl Into<String>, mut details: ErrorDetails) -> Status {
+    details.set_error_info(reason, "factmem", []);
+    Status::with_error_details(code, message, details)
+}
+
+/// Refuses a request that is wrong in its form, and not in any one field.
+pub fn malformed(message: impl Into<String>) -> Status {
+    failure(Code::InvalidArgument, "MALFORMED_REQUEST", message, ErrorDetails::new())
+}
 
 /// Groups items into messages of about [`FULL_MESSAGE_BYTES`].
 pub fn in_messages<T: prost::Message>(items: impl Iterator<Item = T>) -> impl Iterator<Item = Vec<T>> {

@@ -168,3 +168,9 @@ pub fn changes(revision: u64, changes: Option<Changes>) -> Vec<String> {
     let rest = rest.map(|&(count, one, several)| format!(", {count} {}", if count == 1 { one } else { several }));
     vec![format!("revision {revision}: {added} added, {removed} removed, {unchanged} unchanged{}", rest.format(""))]
 }
+
+/// A status's message without the `operations[0].` that means nothing to one who did not write the request.
+pub fn refusal(status: &tonic::Status) -> &str {
+    let split = status.message().split_once("].").filter(|_| status.metadata().contains_key(super::AT_FAULT));
+    split.map_or(status.message(), |(_, problem)| problem)
+}

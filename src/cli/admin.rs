@@ -1,19 +1,13 @@
-//! `factmem namespaces`, `drop-namespace`, `backup`, `restore` and `load-heads`
+//! `factmem namespaces`, `drop-namespace`, `backup` and `load-heads`
 
 use std::{
     fs,
-    io::{BufReader, BufWriter, Write},
+    io::{BufWriter, Write},
     path::PathBuf,
 };
 
-use indicatif::ProgressBar;
-
 use super::{CliError, new_file::NewFile, remote::Remote};
-use crate::{
-    api::{BackupRequest, DropNamespaceRequest, ListNamespacesRequest, LoadHeadsRequest, Namespace},
-    formats::Input,
-    store,
-};
+use crate::api::{BackupRequest, DropNamespaceRequest, ListNamespacesRequest, LoadHeadsRequest, Namespace};
 
 /// Lists the namespaces, and counts what each holds
 #[derive(clap::Args)]
@@ -80,24 +74,6 @@ impl Backup {
         self.remote.print(&serde_json::json!({ "bytes": bytes }), |_| {
             vec![format!("wrote {bytes} bytes to {}", self.file.display())]
         })
-    }
-}
-
-/// Makes a new data folder from a backup
-#[derive(clap::Args)]
-pub struct Restore {
-    /// Gzipped or not. `-` is standard input
-    file: PathBuf,
-    /// The folder to make
-    #[arg(long, env = "FACTMEM_DATA", value_name = "DIR")]
-    data: PathBuf,
-}
-
-impl Restore {
-    pub async fn run(self) -> Result<(), CliError> {
-        store::restore(BufReader::new(Input::open(&self.file, &ProgressBar::hidden())?.bytes), &self.data)?;
-        println!("Restored. Serve it with `factmem serve --data {}`.", self.data.display());
-        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 use tonic::Code;
 
-use super::{CliError, remote::Remote, show, write::without_index};
+use super::{CliError, remote::Remote, show};
 use crate::{
     api::*,
     formats::{Format, ReadOptions, Reader, read_text},
@@ -108,7 +108,7 @@ impl Causes {
         let reply = client
             .import_all(first, records)
             .await
-            .map_err(|status| CliError::Refused(without_index(&status).into()))?;
+            .map_err(|status| CliError::Refused(show::refusal(&status).into()))?;
         self.remote.print(&reply, |reply| show::changes(reply.revision, reply.changes))
     }
 }

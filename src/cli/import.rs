@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 use tonic::Status;
 
-use super::{CliError, remote::Remote, show, write::without_index};
+use super::{CliError, remote::Remote, show};
 use crate::{
     api::{AT_FAULT, FULL_MESSAGE_BYTES, ImportRequest, in_messages},
     formats::{FormatError, Place, ReadOptions, Reader},
@@ -110,7 +110,7 @@ fn blame(status: &Status, places: &[Place]) -> CliError {
         status.metadata().get_all(AT_FAULT).iter().filter_map(|index| index.to_str().ok()?.parse::<usize>().ok());
     let lines = indices.filter_map(|index| places.get(index)).dedup().join(" and ");
     if status.message().starts_with("records[") {
-        CliError::Refused(format!("{lines}: {}", without_index(status)))
+        CliError::Refused(format!("{lines}: {}", show::refusal(status)))
     } else {
         status.clone().into()
     }

@@ -11,14 +11,15 @@ use crate::{
 
 /// Gives an agent this memory, as an MCP server on standard input and output
 ///
-/// With neither --server nor --data, it uses the server at 127.0.0.1:50051 if one is running, and else ~/.factmem.
+/// With neither --server nor --data, it uses FACTMEM_SERVER, else FACTMEM_DATA, else the server at 127.0.0.1:50051 if
+/// one is running, else ~/.factmem.
 #[derive(clap::Args)]
 pub struct Mcp {
     /// A running server: host:port, or a URL
-    #[arg(long, env = "FACTMEM_SERVER", value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR")]
     server: Option<String>,
     /// A data folder to hold, with no server
-    #[arg(long, env = "FACTMEM_DATA", value_name = "DIR", conflicts_with = "server")]
+    #[arg(long, value_name = "DIR", conflicts_with = "server")]
     data: Option<PathBuf>,
     /// The memory to use
     #[arg(long, env = "FACTMEM_NAMESPACE", default_value = "default", value_name = "NAME")]
@@ -38,9 +39,11 @@ impl Mcp {
     }
 
     async fn client(&self) -> Result<Client, CliError> {
-        let folder = match (&self.server, &self.data) {
-            (Some(address), _) => return Ok(self.client.connect(address).await?),
-            (None, Some(folder)) => folder.clone(),
+        // Not read by clap, for which either variable would conflict with the other's flag.
+        let server = self.server.clone().or(env::var("FACTMEM_SERVER").ok().filter(|_| self.data.is_none()));
+        let folder = match (server, self.data.clone().or(env::var_os("FACTMEM_DATA").map(PathBuf::from))) {
+            (Some(address), _) => return Ok(self.client.connect(&address).await?),
+            (None, Some(folder)) => folder,
             (None, None) => {
                 if let Ok(client) = self.client.connect(DEFAULT_ADDRESS).await {
                     tracing::info!("using the server at {DEFAULT_ADDRESS}");

@@ -5,11 +5,13 @@ mod ask;
 mod bench;
 mod causes;
 mod check;
+mod cluster;
 mod demo;
 mod documents;
 mod entity;
 mod error;
 mod eval;
+mod examine;
 mod export;
 mod facts;
 mod history;
@@ -18,6 +20,7 @@ mod logging;
 mod mcp;
 mod new_file;
 mod remote;
+mod restore;
 mod search;
 mod serve;
 mod setup;
@@ -67,7 +70,8 @@ enum Command {
     Namespaces(admin::Namespaces),
     DropNamespace(admin::DropNamespace),
     Backup(admin::Backup),
-    Restore(admin::Restore),
+    Restore(restore::Restore),
+    Check(examine::Check),
     LoadHeads(admin::LoadHeads),
     Info(setup::Info),
     #[command(subcommand)]
@@ -119,6 +123,7 @@ impl Command {
             Self::DropNamespace(command) => command.run().await,
             Self::Backup(command) => command.run().await,
             Self::Restore(command) => command.run().await,
+            Self::Check(command) => command.run(),
             Self::LoadHeads(command) => command.run().await,
             Self::Train(command) => command.run().await,
             Self::Eval(command) => command.run().await,

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use tokio::signal;
 
-use super::{CliError, DEFAULT_ADDRESS, logging::Logging};
+use super::{CliError, DEFAULT_ADDRESS, cluster::ClusterFlags, logging::Logging};
 use crate::{
     formats::read_text,
     server::{Security, Server, TlsFiles},
-    service::{Grant, Keys, ModelOptions, Services},
+    service::{self, Grant, Keys, ModelOptions, ServiceError, Services},
+    store::ClusterOptions,
 };
 
 /// Runs the server
@@ -23,6 +24,11 @@ pub struct Serve {
     /// Also serves JSON, metrics and the console on this address, such as 127.0.0.1:8080
     #[arg(long, env = "FACTMEM_HTTP", value_name = "ADDR")]
     http: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+    /// The only namespaces of the cluster that this server holds, parted by commas [default: all]
+    #[arg(long, env = "FACTMEM_NAMESPACES", value_name = "NAMES", value_delimiter = ',', requires = "etcd")]
+    namespaces: Option<Vec<String>>,
     #[command(flatten)]
     pub logging: Logging,
     #[command(flatten)]
@@ -53,13 +59,15 @@ struct AccessOptions {
 
 impl Serve {
     pub async fn run(self) -> Result<(), CliError> {
+        let namespaces = self.namespaces.as_deref().map(service::namespaces).transpose().map_err(ServiceError::from)?;
+        let cluster = self.cluster.options()?.map(|all| ClusterOptions { namespaces, ..all });
         let security = self.access.load()?;
         let grpc = security.listen(&self.listen, "--listen").await?;
         let http = match &self.http {
             Some(address) => Some(security.listen(address, "--http").await?),
             None => None,
         };
-        let server = Server::new(Services::open(&self.data, &self.models).await?, security.keys)?;
+        let server = Server::new(Services::start(&self.data, &self.models, cluster.as_ref()).await?, security.keys)?;
         let stop = stop_signal()?;
         http.iter().for_each(|http| tracing::info!("console and HTTP on {}", http.url()));
         tracing::info!("listening on {}", grpc.address());

@@ -4,8 +4,7 @@ use clap::ArgGroup;
 
 use super::{CliError, facts::Filter, remote::Remote, show};
 use crate::api::{
-    AT_FAULT, Fact, LabelRemoval, MergeEntitiesRequest, Operation, Relation, WriteRequest, label_removal,
-    operation::Kind,
+    Fact, LabelRemoval, MergeEntitiesRequest, Operation, Relation, WriteRequest, label_removal, operation::Kind,
 };
 
 /// The flags of every command that writes.
@@ -28,15 +27,9 @@ impl Writing {
             .memory
             .write(request)
             .await
-            .map_err(|status| CliError::Refused(without_index(&status).into()))?;
+            .map_err(|status| CliError::Refused(show::refusal(&status).into()))?;
         remote.print(reply.get_ref(), |reply| show::changes(reply.revision, reply.changes))
     }
-}
-
-/// A status's message without the `operations[0].` that means nothing to the user of a command.
-pub fn without_index(status: &tonic::Status) -> &str {
-    let split = status.message().split_once("].").filter(|_| status.metadata().contains_key(AT_FAULT));
-    split.map_or(status.message(), |(_, problem)| problem)
 }
 
 /// Adds a fact. New entities and relations are made as needed

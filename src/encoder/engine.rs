@@ -96,6 +96,11 @@ impl Engine {
         }
     }
 
+    /// Whether so many texts can share a batch with one of this length. The fused layers pad nothing.
+    pub fn can_pad(&self, texts: usize, length: usize) -> bool {
+        matches!(self, Self::Fused(_)) || texts * length <= 2 * self.batch_tokens()
+    }
+
     /// The multiplications in its linear layers.
     pub fn work_per_token(&self) -> usize {
         let config = self.config();

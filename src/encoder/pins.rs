@@ -1,6 +1,10 @@
 //! The exact files of the default models, on which the shipped heads were trained.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader},
+    path::Path,
+};
 
 use sha2::{Digest, Sha256};
 
@@ -60,7 +64,16 @@ impl Pin {
     }
 
     pub async fn fits(self, path: &Path) -> io::Result<bool> {
-        let path = path.to_owned();
-        tokio::task::spawn_blocking(move || Ok(hex::encode(Sha256::digest(fs::read(path)?)) == self.sha256)).await?
+        let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+        let hashing = tokio::task::spawn_blocking(move || {
+            let mut hash = Sha256::new();
+            while let bytes @ [_, ..] = file.fill_buf()? {
+                let count = bytes.len();
+                hash.update(bytes);
+                file.consume(count);
+            }
+            Ok(hex::encode(hash.finalize()) == self.sha256)
+        });
+        hashing.await?
     }
 }

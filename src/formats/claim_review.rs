@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::{Deserializer, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{FormatError, Place, Reader};
+use super::{FormatError, Place, Reader, bounds, input::unreadable};
 use crate::{api::Document, text::fold};
 
 /// Whether a file that starts so is JSON-LD, and not lines that merely have such a key in their metadata.
@@ -20,9 +20,14 @@ pub fn starts(start: &[u8]) -> bool {
 
 pub fn read(reader: &mut Reader, file: &Place, text: impl Read) -> Result<(), FormatError> {
     let mut documents = BTreeMap::<String, Document>::new();
-    for value in Deserializer::from_reader(text).into_iter::<Value>() {
+    for value in Deserializer::from_reader(bounds::FEED.on(text)).into_iter::<Value>() {
         let value = value.map_err(|error| {
-            file.at(error.line() as u64).fault(format_args!("{error}. Check that the JSON is whole"))
+            let place = file.at(error.line() as u64);
+            place.fault(if error.is_io() {
+                unreadable(&error.into())
+            } else {
+                format!("{error}. Check that the JSON is whole")
+            })
         })?;
         let nodes = value["@graph"].as_array().map_or(&[][..], Vec::as_slice);
         for review in reviews(&value) {

@@ -11,7 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
 use itertools::Itertools;
 
-use super::{FormatError, Place};
+use super::{FormatError, Place, bounds};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -38,7 +38,7 @@ impl Input {
     /// As UTF-8. A byte-order mark is removed, and UTF-16 is decoded by it.
     pub fn text(self) -> (Place, impl BufRead + Send + use<>) {
         let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(self.bytes);
-        (self.place, BufReader::with_capacity(1 << 16, decoded))
+        (self.place, BufReader::with_capacity(1 << 16, bounds::FILE.on(decoded)))
     }
 }
 
@@ -61,8 +61,9 @@ pub(super) fn filled_lines(
 }
 
 /// The lines of a text, each with its place.
-pub(super) fn lines(file: Place, text: impl BufRead) -> impl Iterator<Item = Result<(Place, String), FormatError>> {
-    (1..).zip(text.lines()).map(move |(number, line)| {
+pub(super) fn lines(file: Place, mut text: impl BufRead) -> impl Iterator<Item = Result<(Place, String), FormatError>> {
+    let lines = std::iter::from_fn(move || bounds::LINE.on(&mut text).lines().next());
+    (1..).zip(lines).map(move |(number, line)| {
         let place = file.at(number);
         line.map(|line| (place.clone(), line)).map_err(|cause| place.fault(unreadable(&cause)))
     })
@@ -73,6 +74,7 @@ pub(super) const NOT_UTF8: &str = "the text is not UTF-8. Save the file as UTF-8
 pub(super) fn unreadable(cause: &io::Error) -> String {
     match cause.kind() {
         io::ErrorKind::InvalidData => NOT_UTF8.into(),
+        io::ErrorKind::FileTooLarge => cause.to_string(),
         _ => format!("cannot read it: {cause}. Check that the file is whole"),
     }
 }

@@ -1,5 +1,6 @@
 //! Files in and out.
 
+mod bounds;
 mod claim_review;
 mod corpus;
 mod error;

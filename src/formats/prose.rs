@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 use walkdir::{DirEntry, WalkDir};
 use yaml_rust2::{ScanError, parser as yaml};
 
-use super::{Format, FormatError, Input, Place, Reader, input};
+use super::{Format, FormatError, Input, Place, Reader, bounds, input};
 use crate::api::Document;
 
 /// Every text and Markdown file under a folder, but for hidden ones. Links are not followed out of it.
@@ -41,8 +41,8 @@ pub fn read_folder(reader: &mut Reader, folder: &Path, progress: &ProgressBar) -
 
 /// `path` gives its id, and its title if the text has none.
 pub fn read(reader: &mut Reader, file: Place, text: impl BufRead, path: &Path) -> Result<(), FormatError> {
-    let lines: Vec<_> = input::lines(file.clone(), text).map_ok(|(_, line)| line).try_collect()?;
-    let whole = lines.join("\n").replace('\r', "\n");
+    let lines = input::lines(file.clone(), bounds::PROSE.on(text));
+    let whole = lines.process_results(|lines| lines.map(|(_, line)| line).join("\n"))?.replace('\r', "\n");
     if whole.contains('\0') {
         return Err(file.fault(input::NOT_UTF8));
     }

@@ -8,6 +8,8 @@ mod draft;
 mod entities;
 mod error;
 mod facts;
+mod following;
+mod group;
 mod history;
 mod indexer;
 mod journal;
@@ -17,9 +19,13 @@ mod quotes;
 mod relations;
 mod rewrite;
 mod snapshot;
+mod submitting;
 mod writer;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, Weak},
+};
 
 use arc_swap::ArcSwap;
 use quick_cache::sync::Cache;
@@ -30,6 +36,7 @@ pub use draft::{Draft, Import};
 pub use entities::Entities;
 pub use error::{MemoryError, Refusal};
 pub use facts::{Edge, Facts, Pattern, Tails};
+pub use following::Freshness;
 pub use history::Period;
 pub use journal::{Entry, Journal};
 pub use operation::{Fact, Filter, Operation, Record, Thing};
@@ -41,10 +48,13 @@ pub use snapshot::Snapshot;
 use crate::{
     encoder::Encoder,
     index::Map,
-    store::{self, GraphFiles, KeywordFiles, Log, StoreError},
+    store::{
+        self, Cluster, ClusterOptions, Contents, Folder, GraphFiles, Health, KeywordFiles, Ledger, Log, Replica,
+        Settings,
+    },
 };
-use proposal::{Embeddings, Proposal};
-use writer::{Outcome, Write, Writer};
+use following::Follower;
+use writer::Writer;
 
 /// Of those that are in use.
 pub const MOST_NAMESPACES: usize = 10_000;
@@ -65,6 +75,8 @@ pub struct Written {
 pub struct Memory {
     shared: Arc<Shared>,
     encoder: Encoder,
+    /// Only in a cluster.
+    follower: Option<Follower>,
     writer: Writer,
 }
 
@@ -72,10 +84,10 @@ pub struct Memory {
 struct Shared {
     /// The present snapshot of every namespace that was ever written.
     namespaces: ArcSwap<Map<String, Arc<Snapshot>>>,
-    /// By namespace and version.
-    past: Cache<(String, (u64, u64)), Arc<Snapshot>>,
+    /// By namespace, rewrites and revision.
+    past: Cache<(String, u64, u64), Arc<Snapshot>>,
     published: watch::Sender<()>,
-    log: Log,
+    ledger: Box<dyn Ledger>,
     graphs: GraphFiles,
     keywords: KeywordFiles,
 }
@@ -94,18 +106,39 @@ impl Shared {
 impl Memory {
     /// Reads the folder's log back into snapshots. Nothing is embedded again.
     pub fn open(folder: &Path, encoder: Encoder) -> Result<Self, MemoryError> {
-        let log = Log::open(folder, encoder.identity())?;
-        let mut snapshots: Map<String, Arc<Snapshot>> = Map::default();
-        log.replay(|namespace, commit| Arc::make_mut(snapshots.entry(namespace.into()).or_default()).apply(commit))?;
+        let (log, contents) =
+            Log::open(Folder::hold(folder)?, &Settings { encoder: encoder.identity().clone(), cluster: None })?;
+        Ok(Self::start(folder, encoder, log, contents))
+    }
+
+    /// Joins a cluster, with the folder as a cache, and catches up with it.
+    pub async fn join(folder: &Path, encoder: Encoder, options: &ClusterOptions) -> Result<Arc<Self>, MemoryError> {
+        let (held, cluster) = (Folder::hold(folder)?, Cluster::join(options, encoder.identity()).await?);
+        let (cache, mut contents) = Log::open(held, cluster.settings())?;
+        contents.namespaces.retain(|namespace, _| cluster.holds(namespace));
+        let memory = Self::start(folder, encoder, Replica::new(Arc::clone(&cluster), cache), contents);
+        let memory = Arc::new_cyclic(|own: &Weak<Self>| Self {
+            follower: Some(Follower::start(cluster, own.clone())),
+            ..memory
+        });
+        memory.freshen_all().await?;
+        Ok(memory)
+    }
+
+    fn start(folder: &Path, encoder: Encoder, ledger: impl Ledger + 'static, contents: Contents) -> Self {
+        let snapshots = contents
+            .namespaces
+            .into_iter()
+            .map(|(name, history)| (name, Arc::new(Snapshot::default().followed_by(history))));
         let shared = Arc::new(Shared {
-            namespaces: ArcSwap::from_pointee(snapshots),
+            namespaces: ArcSwap::from_pointee(snapshots.collect()),
             past: Cache::new(CACHED_REVISIONS),
             published: watch::Sender::new(()),
-            log,
+            ledger: Box::new(ledger),
             graphs: GraphFiles::in_data_folder(folder),
             keywords: KeywordFiles::in_data_folder(folder),
         });
-        Ok(Self { writer: Writer::start(Arc::clone(&shared)), shared, encoder })
+        Self { writer: Writer::start(Arc::clone(&shared)), shared, encoder, follower: None }
     }
 
     /// The present state of a namespace. One that was never written is empty, at revision 0.
@@ -117,7 +150,7 @@ impl Memory {
     pub async fn snapshot_at(&self, namespace: &str, revision: Option<u64>) -> Result<Arc<Snapshot>, MemoryError> {
         let present = self.snapshot(namespace);
         let Some(revision) = revision.filter(|&revision| revision != present.revision()) else { return Ok(present) };
-        let key = (namespace.to_owned(), (revision, present.rewrites));
+        let key = (namespace.to_owned(), present.rewrites, revision);
         self.shared.past.get_or_insert_async(&key, blocking(move || present.at(revision).map(Arc::new))).await
     }
 
@@ -132,6 +165,10 @@ impl Memory {
     /// Is told whenever any namespace has a new snapshot.
     pub fn publications(&self) -> watch::Receiver<()> {
         self.shared.published.subscribe()
+    }
+
+    pub fn health(&self) -> watch::Receiver<Health> {
+        self.shared.ledger.health()
     }
 
     pub fn encoder(&self) -> &Encoder {
@@ -174,58 +211,34 @@ impl Memory {
         if revision <= present.journal.oldest() {
             return Ok(present);
         }
-        self.writer.rewrite(namespace, Box::new(move |present| rewrite::compacted(present, revision))).await
+        self.rewrite(namespace, Arc::new(move |present| rewrite::compacted(present, revision))).await
     }
 
     /// Erases an entity from every revision, and from the disk.
     pub async fn purge(&self, namespace: &str, entity: String) -> Result<Arc<Snapshot>, MemoryError> {
-        self.writer.rewrite(namespace, Box::new(move |present| rewrite::purged(present, &entity))).await
+        self.rewrite(namespace, Arc::new(move |present| rewrite::purged(present, &entity))).await
     }
 
     /// Erases a document from every revision, and from the disk.
     pub async fn purge_document(&self, namespace: &str, id: String) -> Result<Arc<Snapshot>, MemoryError> {
-        self.writer.rewrite(namespace, Box::new(move |present| rewrite::without_document(present, id))).await
+        self.rewrite(namespace, Arc::new(move |present| rewrite::without_document(present, id.clone()))).await
     }
 
     /// Erases a namespace, with its history.
     pub async fn drop_namespace(&self, namespace: &str) -> Result<Arc<Snapshot>, MemoryError> {
         let name = namespace.to_owned();
-        self.writer.rewrite(namespace, Box::new(move |present| rewrite::dropped(present, &name))).await
+        self.rewrite(namespace, Arc::new(move |present| rewrite::dropped(present, &name))).await
     }
 
-    /// The bytes of a backup. Reading them blocks.
-    pub fn backup(&self) -> Result<impl Iterator<Item = Result<Vec<u8>, StoreError>>, StoreError> {
-        store::backup(&self.shared.log, &self.shared.graphs)
-    }
-
-    async fn commit(
-        &self,
-        namespace: &str,
-        plan: Plan,
-        mut proposal: Option<Proposal>,
-    ) -> Result<Written, MemoryError> {
-        let mut embeddings = Embeddings::default();
-        loop {
-            let mut prepared = None;
-            if let Some(proposal) = proposal {
-                embeddings.extend(&self.encoder, proposal.unembedded()).await?;
-                (prepared, embeddings) =
-                    blocking(move || Ok((Some(proposal.prepare(&embeddings)), embeddings))).await?;
-            }
-            match self
-                .writer
-                .write(Write { namespace: namespace.into(), plan: Arc::clone(&plan), prepared, embeddings })
-                .await?
-            {
-                Outcome::Written(written) => return Ok(written),
-                Outcome::NeedsVectors(drafted, known) => (proposal, embeddings) = (Some(drafted), known),
-            }
+    /// Hands over the bytes of a backup, in pieces. They show every namespace as it is now, whatever is written meanwhile.
+    pub async fn backup<F: Future>(&self, send: impl Fn(Vec<u8>) -> F) {
+        let snapshots = self.shared.namespaces.load_full();
+        let commits = snapshots
+            .iter()
+            .flat_map(|(name, snapshot)| snapshot.journal.entries().map(|entry| (name.as_str(), &entry.commit)));
+        for piece in store::backup(self.encoder.identity(), commits, &self.shared.graphs) {
+            send(piece).await;
         }
-    }
-
-    async fn propose(&self, namespace: &str, plan: Plan) -> Result<Proposal, MemoryError> {
-        let base = self.snapshot(namespace);
-        blocking(move || Proposal::draft(base, &plan)).await
     }
 }
 

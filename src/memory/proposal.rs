@@ -9,7 +9,9 @@ use super::{Draft, MemoryError, Plan, Snapshot};
 use crate::{
     encoder::{Encoder, EncoderError},
     index::Vector,
-    store::{Change, Commit, CommitKind, Document, Entity, EntityId, Relation, RelationId, share_provenance},
+    store::{
+        Change, Commit, CommitKind, Document, Entity, EntityId, Relation, RelationId, Staged, Version, share_provenance,
+    },
 };
 
 /// What a write did, on balance. The first four count facts and documents.
@@ -26,7 +28,7 @@ pub struct Tally {
 }
 
 /// The vectors computed for one write, by text.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Embeddings(HashMap<String, Vector>);
 
 impl Embeddings {
@@ -50,10 +52,11 @@ pub(super) struct Proposal {
 
 /// A write that is ready for the log, unless `base` is stale by then.
 pub(super) struct Prepared {
-    pub base_version: (u64, u64),
+    pub base_version: Version,
     /// Its journal ends with the commit, unless nothing changed.
     pub next: Arc<Snapshot>,
     pub tally: Tally,
+    pub staged: Option<Staged>,
 }
 
 impl Proposal {
@@ -158,7 +161,7 @@ impl Proposal {
             let commit = Commit::new(next.revision() + 1, kind, changes);
             Arc::make_mut(&mut next).apply(commit);
         }
-        Prepared { base_version, next, tally }
+        Prepared { base_version, next, tally, staged: None }
     }
 
     fn note_entity(&mut self, id: EntityId, after: Option<&Arc<Entity>>) {

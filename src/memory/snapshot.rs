@@ -8,7 +8,7 @@ use ordered_float::OrderedFloat;
 
 use super::{Documents, Entities, Entry, Facts, Filter, Journal, MemoryError, Pattern, Refusal, Relations};
 use crate::{
-    store::{Change, Claim, ClaimKey, Commit, Entity, EntityId, Labels, Relation, RelationId},
+    store::{Advance, Change, Claim, ClaimKey, Commit, Entity, EntityId, Labels, Relation, RelationId, Version},
     text::fold,
 };
 
@@ -24,7 +24,7 @@ pub struct Snapshot {
     pub journal: Journal,
     /// What each sync last said.
     pub(super) claims: imbl::OrdMap<ClaimKey, Arc<Claim>>,
-    /// How often the history was rewritten since start-up. With the revision, it tells snapshots apart.
+    /// How often the history was rewritten.
     pub(super) rewrites: u64,
 }
 
@@ -79,8 +79,22 @@ impl Snapshot {
         self.journal.push(Entry { commit, replaced, checkpoint });
     }
 
-    pub(super) fn version(&self) -> (u64, u64) {
-        (self.revision(), self.rewrites)
+    pub(super) fn version(&self) -> Version {
+        Version::of(self.rewrites, self.journal.entries().next_back().map(|last| &last.commit))
+    }
+
+    /// How it came from an earlier version.
+    pub(super) fn advance<'a>(&'a self, namespace: &'a str, from: Version) -> Advance<'a> {
+        let known = if from.rewrites == self.rewrites { from.revision } else { 0 };
+        let mut commits = self
+            .journal
+            .entries()
+            .rev()
+            .map(|entry| &entry.commit)
+            .take_while(|commit| commit.revision > known)
+            .collect_vec();
+        commits.reverse();
+        Advance { namespace, from, to: self.version(), commits, staged: None }
     }
 
     /// Makes one change, and returns the one that undoes it.

@@ -3,42 +3,34 @@
 use std::{
     iter::once,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, mpsc},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread::{self, JoinHandle},
+    time::Duration,
 };
 
 use itertools::{Either, Itertools};
 use tokio::sync::oneshot;
 
 use super::{
-    Entry, MOST_NAMESPACES, MemoryError, Plan, Shared, Snapshot, Written,
+    MemoryError, Shared, Snapshot,
+    group::{self, Outcome, Write},
     indexer::Indexer,
-    proposal::{Embeddings, Prepared, Proposal},
 };
-use crate::{
-    index::Map,
-    store::{Change, Commit},
-};
+use crate::store::{Commit, Health, History, Version};
 
-pub(super) struct Write {
-    pub namespace: String,
-    pub plan: Plan,
-    /// `None` if the writer is to draft it.
-    pub prepared: Option<Prepared>,
-    pub embeddings: Embeddings,
-}
-
-pub(super) enum Outcome {
-    Written(Written),
-    /// As the writer drafted it, it has more texts to embed.
-    NeedsVectors(Proposal, Embeddings),
-}
+/// How often an idle writer sees whether a failed disk works again.
+const RECOVERY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Gives the commits that are to replace a namespace's own.
-pub(super) type Rewrite = Box<dyn FnOnce(&Snapshot) -> Result<Vec<Commit>, MemoryError> + Send>;
+pub(super) type Rewrite = Arc<dyn Fn(&Snapshot) -> Result<Vec<Commit>, MemoryError> + Send + Sync>;
 
-type Reply<T> = oneshot::Sender<Result<T, MemoryError>>;
-type Job = Either<(Write, Reply<Outcome>), (String, Rewrite, Reply<Arc<Snapshot>>)>;
+pub(super) type Reply<T> = oneshot::Sender<Result<T, MemoryError>>;
+/// Any work but a write. It shares no flush.
+type Task = Box<dyn FnOnce(&Shared) + Send>;
+type Job = Either<(Write, Reply<Outcome>), Task>;
 
 pub(super) struct Writer {
     /// `None` only while dropping.
@@ -47,22 +39,9 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn start(shared: Arc<Shared>) -> Self {
-        let (jobs, queue) = mpsc::channel::<Job>();
+        let (jobs, queue) = mpsc::channel();
         let indexer = Indexer::start(Arc::clone(&shared));
-        let thread = thread::spawn(move || {
-            while let Ok(first) = queue.recv() {
-                // Whatever arrived during the last flush shares the next one.
-                let (writes, rewrites): (Vec<_>, Vec<_>) = once(first).chain(queue.try_iter()).partition_map(|job| job);
-                let needs_indexing = commit_group(&shared, writes) || !rewrites.is_empty();
-                for (namespace, commits, reply) in rewrites {
-                    reply.send(guarded(|| rewrite(&shared, namespace, commits))).ok();
-                }
-                if needs_indexing {
-                    indexer.wake();
-                }
-            }
-        });
-        Self { running: Some((jobs, thread)) }
+        Self { running: Some((jobs, thread::spawn(move || work(&shared, &queue, &indexer)))) }
     }
 
     pub async fn write(&self, write: Write) -> Result<Outcome, MemoryError> {
@@ -70,7 +49,43 @@ impl Writer {
     }
 
     pub async fn rewrite(&self, namespace: &str, commits: Rewrite) -> Result<Arc<Snapshot>, MemoryError> {
-        self.submit(|reply| Either::Right((namespace.into(), commits, reply))).await
+        let namespace = namespace.to_owned();
+        self.run(move |shared| {
+            let present = shared.snapshot(&namespace);
+            let next = present.followed_by(History { rewrites: present.rewrites + 1, commits: commits(&present)? });
+            shared
+                .ledger
+                .record(&[next.advance(&namespace, present.version())])
+                .into_iter()
+                .try_collect::<(), (), _>()?;
+            Ok(install(shared, namespace, next))
+        })
+        .await
+    }
+
+    /// Publishes what another server recorded, unless the namespace has moved on from this version.
+    pub async fn adopt(&self, namespace: &str, from: Version, next: Snapshot) -> Result<(), MemoryError> {
+        let namespace = namespace.to_owned();
+        self.run(move |shared| {
+            if shared.snapshot(&namespace).version() == from {
+                shared.ledger.mirror(&next.advance(&namespace, from));
+                install(shared, namespace, next);
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Returns once the work that it was given before is done.
+    pub async fn drain(&self) -> Result<(), MemoryError> {
+        self.run(|_| Ok(())).await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        task: impl FnOnce(&Shared) -> Result<T, MemoryError> + Send + 'static,
+    ) -> Result<T, MemoryError> {
+        self.submit(|reply| Either::Right(Box::new(move |shared| drop(reply.send(guarded(|| task(shared))))))).await
     }
 
     async fn submit<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T, MemoryError> {
@@ -90,72 +105,41 @@ impl Drop for Writer {
     }
 }
 
+fn work(shared: &Shared, queue: &mpsc::Receiver<Job>, indexer: &Indexer) {
+    let health = shared.ledger.health();
+    loop {
+        match queue.recv_timeout(RECOVERY_INTERVAL) {
+            Ok(first) => {
+                // Whatever arrived during the last flush shares the next one.
+                let (writes, tasks): (Vec<_>, Vec<Task>) = once(first).chain(queue.try_iter()).partition_map(|job| job);
+                let needs_indexing = group::commit(shared, writes) || !tasks.is_empty();
+                tasks.into_iter().for_each(|task| task(shared));
+                if needs_indexing {
+                    indexer.wake();
+                }
+            }
+            Err(RecvTimeoutError::Timeout) if *health.borrow() == Health::Sound => {}
+            Err(RecvTimeoutError::Timeout) => shared.ledger.recover(),
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+    }
+}
+
 /// A panic fails one job, and not the writer.
-fn guarded<T>(work: impl FnOnce() -> Result<T, MemoryError>) -> Result<T, MemoryError> {
+pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T, MemoryError>) -> Result<T, MemoryError> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(MemoryError::Stopped))
 }
 
-fn rewrite(shared: &Shared, namespace: String, commits: Rewrite) -> Result<Arc<Snapshot>, MemoryError> {
-    let present = shared.snapshot(&namespace);
-    let mut next = Snapshot { rewrites: present.rewrites + 1, ..Snapshot::default() };
-    commits(&present)?.into_iter().for_each(|commit| next.apply(commit));
-    shared.log.rewrite(&namespace, next.journal.entries().map(|entry| &entry.commit))?;
-    Indexer::load_saved(&next, shared);
-    let next = Arc::new(next);
+/// Publishes one namespace's snapshot. After a rewrite, nothing of the old history is kept.
+fn install(shared: &Shared, namespace: String, next: Snapshot) -> Arc<Snapshot> {
+    let (is_rewrite, next) = (next.rewrites != shared.snapshot(&namespace).rewrites, Arc::new(next));
+    if is_rewrite {
+        Indexer::load_saved(&next, shared);
+    }
     shared.publish(shared.namespaces.load().update(namespace, Arc::clone(&next)));
-    shared.past.clear();
-    Indexer::remove_unused(shared);
-    Ok(next)
-}
-
-/// Returns whether the indexes have new points.
-fn commit_group(shared: &Shared, writes: Vec<(Write, Reply<Outcome>)>) -> bool {
-    let mut group = Group { snapshots: Map::clone(&shared.namespaces.load()), entries: Vec::new() };
-    let outcomes = writes.into_iter().map(|(write, reply)| (reply, guarded(|| group.admit(write)))).collect_vec();
-    let mut durable = Ok(());
-    if !group.entries.is_empty() {
-        durable = shared.log.append(group.entries.iter().map(|(namespace, entry)| (namespace.as_str(), &entry.commit)));
-        if durable.is_ok() {
-            shared.publish(group.snapshots);
-        }
+    if is_rewrite {
+        shared.past.clear();
+        Indexer::remove_unused(shared);
     }
-    for (reply, outcome) in outcomes {
-        // The caller may have gone meanwhile.
-        reply.send(durable.clone().map_err(MemoryError::from).and(outcome)).ok();
-    }
-    let mut changes = group.entries.iter().flat_map(|(_, entry)| &entry.commit.changes);
-    changes.any(|change| matches!(change, Change::Entity(..) | Change::Document(..)))
-}
-
-/// Writes that will share a flush. Each builds on those before it.
-struct Group {
-    snapshots: Map<String, Arc<Snapshot>>,
-    entries: Vec<(String, Arc<Entry>)>,
-}
-
-impl Group {
-    fn admit(&mut self, Write { namespace, plan, prepared, embeddings }: Write) -> Result<Outcome, MemoryError> {
-        let present = self.snapshots.get(&namespace).cloned().unwrap_or_default();
-        let Prepared { next, tally, .. } = match prepared.filter(|prepared| prepared.base_version == present.version())
-        {
-            Some(prepared) => prepared,
-            None => match Proposal::draft(Arc::clone(&present), &plan)? {
-                proposal if proposal.is_covered_by(&embeddings) => proposal.prepare(&embeddings),
-                proposal => return Ok(Outcome::NeedsVectors(proposal, embeddings)),
-            },
-        };
-        if let Some(entry) = next.journal.after(present.revision())?.next() {
-            if !present.journal.is_in_use() && self.is_full() {
-                return Err(MemoryError::TooManyNamespaces);
-            }
-            self.entries.push((namespace.clone(), Arc::clone(entry)));
-            self.snapshots.insert(namespace, Arc::clone(&next));
-        }
-        Ok(Outcome::Written(Written { revision: next.revision(), tally }))
-    }
-
-    fn is_full(&self) -> bool {
-        let in_use = self.snapshots.values().filter(|snapshot| snapshot.journal.is_in_use());
-        self.snapshots.len() >= MOST_NAMESPACES && in_use.count() >= MOST_NAMESPACES
-    }
+    next
 }

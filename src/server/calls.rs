@@ -50,7 +50,7 @@ impl Calls {
     fn authenticate(&self, request: &mut Request) -> Result<(), Status> {
         // Only browsers send it, and they have no business on this port.
         if self.keys.is_empty() && request.headers().contains_key(ORIGIN) {
-            return Err(Status::permission_denied("a web page may not call this port. Use the one of --http"));
+            return Err(status::cross_site("a web page may not call this port. Use the one of --http"));
         }
         if !request.uri().path().starts_with(HEALTH) {
             let grant = grant(&self.keys, request.headers())?;

@@ -1,12 +1,13 @@
 //! Joins each gRPC method to the service function of the same name.
 
-use std::pin::Pin;
+use std::{pin::Pin, str::FromStr};
 
 use tokio_stream::{Stream, StreamExt};
-use tonic::{Code, Request, Response, Status, Streaming};
+use tonic::{Code, Request, Response, Status, Streaming, metadata::MetadataMap};
 
 use crate::{
     api::*,
+    memory::Freshness,
     service::{self, Call, Grant, Invalid, ServiceError, Services},
 };
 
@@ -140,11 +141,22 @@ impl query_service_server::QueryService for Services {
 }
 
 impl Services {
-    /// The request's message, if its key allows the call.
+    /// The request's message, once the call may go ahead.
     async fn admit<C: Call>(&self, request: Request<C>) -> Result<C, ServiceError> {
-        grant(&request)?.permit(request.get_ref())?;
+        self.memory.admit(request.get_ref(), grant(&request)?, freshness(request.metadata())?).await?;
         Ok(request.into_inner())
     }
+}
+
+fn freshness(metadata: &MetadataMap) -> Result<Freshness, Invalid> {
+    let otherwise =
+        if header(metadata, STALE, "true or false")? == Some(true) { Freshness::STALE } else { Freshness::Latest };
+    Ok(header(metadata, MIN_REVISION, "a revision")?.map_or(otherwise, Freshness::AtLeast))
+}
+
+fn header<T: FromStr>(metadata: &MetadataMap, field: &'static str, form: &str) -> Result<Option<T>, Invalid> {
+    let parsed = metadata.get(field).map(|value| value.to_str().ok()?.parse().ok());
+    parsed.map(|value| value.ok_or_else(|| Invalid { field, problem: format!("it must be {form}") })).transpose()
 }
 
 fn grant<C>(request: &Request<C>) -> Result<&Grant, ServiceError> {

@@ -104,17 +104,21 @@ impl Server {
             let Some(listener) = http else { return Ok(()) };
             serve(listener, web, true).await
         };
-        health::report(&self.health, true, true).await;
         let deadline = async {
-            stop.await;
+            tokio::select! {
+                () = health::follow(&self.health, self.services.memory.health()) => {}
+                _ = stop => {}
+            }
             health::withdraw(self.health.clone()).await;
             self.services.memory.close_watches();
             stopping.send_replace(true);
             tokio::time::sleep(DRAIN).await;
         };
         tokio::select! {
-            served = futures_util::future::try_join(serve(grpc, self.routes.clone(), false), serving_http) => { served?; }
+            // So that health is reported before the first call is taken.
+            biased;
             () = deadline => tracing::warn!("calls that were still open after {DRAIN:?} are cut off"),
+            served = futures_util::future::try_join(serve(grpc, self.routes.clone(), false), serving_http) => { served?; }
         }
         Ok(())
     }

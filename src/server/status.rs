@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use heck::ToShoutySnakeCase;
 use tonic::{Code, Status};
-use tonic_types::{ErrorDetails, StatusExt};
+use tonic_types::ErrorDetails;
 
 use crate::{
-    api::AT_FAULT,
+    api::{AT_FAULT, failure},
     encoder::EncoderError,
     memory::{MemoryError, Refusal},
     service::ServiceError,
@@ -33,14 +33,14 @@ impl From<ServiceError> for Status {
             message.replace_range(middle, "…");
         }
         let (code, reason) = kind(&error);
-        let mut details = ErrorDetails::with_error_info(reason, "factmem", []);
+        let mut details = ErrorDetails::new();
         if let Some((field, problem)) = message.split_once(": ").filter(|_| error.names_a_field()) {
             details.add_bad_request_violation(field, problem);
         }
         if let ServiceError::Overloaded { .. } = error {
             details.set_retry_info(Some(RETRY_DELAY));
         }
-        let mut status = Self::with_error_details(code, message, details);
+        let mut status = failure(code, reason, message, details);
         if let ServiceError::Item { index, cause, .. } = &error {
             if let ServiceError::Refused(Refusal::Contradiction { earlier, .. } | Refusal::SharedId { earlier, .. }) =
                 **cause
@@ -51,6 +51,11 @@ impl From<ServiceError> for Status {
         }
         status
     }
+}
+
+/// Refuses a request that another site had a browser send.
+pub fn cross_site(message: &str) -> Status {
+    failure(Code::PermissionDenied, "CROSS_SITE", message, ErrorDetails::new())
 }
 
 /// As `google.rpc.Code` spells it.
@@ -66,7 +71,7 @@ fn kind(error: &ServiceError) -> Kind {
         ServiceError::Denied { .. } => (Code::PermissionDenied, "KEY_LACKS_ACCESS"),
         ServiceError::CutOff(_) => (Code::Aborted, "CUT_OFF"),
         ServiceError::FellBehind { .. } => (Code::ResourceExhausted, "FELL_BEHIND"),
-        ServiceError::Overloaded { .. } => (Code::ResourceExhausted, "OVERLOADED"),
+        ServiceError::Overloaded { .. } | ServiceError::TooManyImports => (Code::ResourceExhausted, "OVERLOADED"),
         ServiceError::TooManyStreams => (Code::ResourceExhausted, "TOO_MANY_STREAMS"),
         ServiceError::Closing => (Code::Unavailable, "STOPPING"),
         ServiceError::Panicked => (Code::Internal, "INTERNAL"),
@@ -108,10 +113,21 @@ fn of_memory(error: &MemoryError) -> Kind {
 fn of_store(error: &StoreError) -> Kind {
     match error {
         StoreError::Damaged(_) | StoreError::NotABackup => (Code::DataLoss, "STORE_DAMAGED"),
-        StoreError::Io(_) | StoreError::InUse(_) => (Code::Unavailable, "STORE_UNAVAILABLE"),
-        StoreError::Format { .. } | StoreError::OtherEncoder { .. } | StoreError::Occupied(_) => {
-            (Code::FailedPrecondition, "WRONG_STORE")
+        StoreError::Io(_) | StoreError::InUse(_) | StoreError::Objects(_) | StoreError::Outrun => {
+            (Code::Unavailable, "STORE_UNAVAILABLE")
         }
+        StoreError::Etcd(_) => (Code::Unavailable, "ETCD_UNAVAILABLE"),
+        // Not UNAVAILABLE, which proxies retry.
+        StoreError::OutcomeUnknown(_) | StoreError::Unsynced(_) => (Code::Unknown, "OUTCOME_UNKNOWN"),
+        StoreError::NotHeld(_) => (Code::FailedPrecondition, "NAMESPACE_NOT_HELD"),
+        StoreError::NoMemory(_)
+        | StoreError::Format { .. }
+        | StoreError::OtherEncoder { .. }
+        | StoreError::Occupied(_)
+        | StoreError::NotACache
+        | StoreError::OtherCluster
+        | StoreError::OtherObjects
+        | StoreError::Diverged => (Code::FailedPrecondition, "WRONG_STORE"),
     }
 }
 

@@ -1,7 +1,7 @@
-//! What each call needs of its caller's key. Every transport's calls pass this one check.
+//! What each call needs of its caller's key, and of this server. Every transport's calls pass this one check.
 
-use super::{Access, Grant, ServiceError, requests};
-use crate::api::*;
+use super::{Access, Grant, MemoryService, ServiceError, requests};
+use crate::{api::*, memory::Freshness};
 
 /// What a call reads or changes.
 #[derive(Debug, Clone, Copy)]
@@ -74,8 +74,23 @@ calls!(
     ]
 );
 
+impl MemoryService {
+    /// Returns once a call may go ahead: its key allows it, and this server has caught up with what it will read.
+    pub async fn admit<C: Call>(&self, call: &C, grant: &Grant, freshness: Freshness) -> Result<(), ServiceError> {
+        grant.permit(call)?;
+        // Whether a write changes anything, or is refused, must be judged on the latest state.
+        let freshness = if C::ACCESS == Access::Write { Freshness::Latest } else { freshness };
+        match call.scope() {
+            Scope::Namespace(name) => self.memory.freshen(requests::namespace(name)?, freshness).await?,
+            Scope::Listing | Scope::Everything if freshness != Freshness::STALE => self.memory.freshen_all().await?,
+            Scope::Listing | Scope::Everything | Scope::Models => {}
+        }
+        Ok(())
+    }
+}
+
 impl Grant {
-    pub fn permit<C: Call>(&self, call: &C) -> Result<(), ServiceError> {
+    fn permit<C: Call>(&self, call: &C) -> Result<(), ServiceError> {
         let lack = match call.scope() {
             _ if self.access < C::ACCESS => "is read-only".into(),
             Scope::Namespace(name) => match requests::namespace(name)? {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::ServiceError;
+use super::{Invalid, ServiceError, limits::MOST_IMPORT_BYTES};
 
 /// So many calls of one kind may always be under way.
 const CROWD: u32 = 100;
@@ -62,6 +62,43 @@ impl Drop for Pass<'_> {
         if !traffic.jams_at(2 * traffic.calls) {
             traffic.jammed_since = None;
         }
+    }
+}
+
+/// Counts the bytes that the imports under way hold.
+#[derive(Default)]
+pub(super) struct Room(Mutex<u64>);
+
+/// One import's bytes.
+pub(super) struct Share<'a> {
+    room: &'a Room,
+    bytes: u64,
+}
+
+impl Room {
+    pub fn enter(&self) -> Share<'_> {
+        Share { room: self, bytes: 0 }
+    }
+}
+
+impl Share<'_> {
+    pub fn add(&mut self, bytes: usize) -> Result<(), ServiceError> {
+        let mut held = self.room.0.lock();
+        (*held, self.bytes) = (*held + bytes as u64, self.bytes + bytes as u64);
+        if self.bytes > MOST_IMPORT_BYTES {
+            return Err(Invalid::new(
+                "records",
+                format!("an import may take {MOST_IMPORT_BYTES} bytes of memory. Split it"),
+            )
+            .into());
+        }
+        if *held > MOST_IMPORT_BYTES { Err(ServiceError::TooManyImports) } else { Ok(()) }
+    }
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        *self.room.0.lock() -= self.bytes;
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Invalid, MemoryService, Replies, ServiceError, replies, requests};
-use crate::{api::*, memory::MemoryError};
+use crate::api::*;
 
 impl MemoryService {
     pub async fn get_entity(&self, request: GetEntityRequest) -> Result<GetEntityResponse, ServiceError> {
@@ -74,11 +74,13 @@ impl MemoryService {
     pub async fn backup(&self, _: BackupRequest) -> Result<Replies<BackupResponse>, ServiceError> {
         let memory = Arc::clone(&self.memory);
         self.streams.open(async move |outlet| {
-            for piece in memory.backup().map_err(MemoryError::from)? {
-                for bytes in piece.map_err(MemoryError::from)?.chunks(FULL_MESSAGE_BYTES) {
+            let outlet = &outlet;
+            let send = |piece: Vec<u8>| async move {
+                for bytes in piece.chunks(FULL_MESSAGE_BYTES) {
                     outlet.send(BackupResponse { data: bytes.into() }).await;
                 }
-            }
+            };
+            memory.backup(send).await;
             Ok(())
         })
     }

@@ -1,9 +1,10 @@
 //! Why a call failed.
 
-use super::limits::MOST_STREAMS;
+use super::limits::{MOST_IMPORT_BYTES, MOST_STREAMS};
 use crate::{
     encoder::EncoderError,
     memory::{MemoryError, Refusal},
+    store::StoreError,
     tasks::TaskError,
 };
 
@@ -31,6 +32,10 @@ pub enum ServiceError {
         "the server has {MOST_STREAMS} watches, exports and backups open, which is its limit. End one, or try again later"
     )]
     TooManyStreams,
+    #[error(
+        "the imports under way may take {MOST_IMPORT_BYTES} bytes of memory together. Try again once the others are done"
+    )]
+    TooManyImports,
     #[error("the call failed, through a fault in factmem; see the server's log")]
     Panicked,
     #[error("the import was cut off, and nothing was imported: {0}")]
@@ -72,7 +77,10 @@ impl ServiceError {
                 | Self::Refused(_)
                 | Self::Item { .. }
                 | Self::Memory(
-                    MemoryError::Reference(_) | MemoryError::Conflict { .. } | MemoryError::NoSuchNamespace(_)
+                    MemoryError::Reference(_)
+                        | MemoryError::Conflict { .. }
+                        | MemoryError::NoSuchNamespace(_)
+                        | MemoryError::Store(StoreError::NotHeld(_))
                 )
                 | Self::Task(
                     TaskError::QuestionTooLong { .. }

@@ -5,7 +5,7 @@ use std::{mem::take, pin::pin};
 use prost::Message;
 use tokio_stream::{Stream, StreamExt};
 
-use super::{Invalid, MemoryService, ServiceError, limits::MOST_IMPORT_BYTES, replies, requests};
+use super::{Invalid, MemoryService, ServiceError, replies, requests};
 use crate::{
     api::{ImportRequest, ImportResponse},
     memory::{Draft, Import, Record},
@@ -30,14 +30,9 @@ impl MemoryService {
         // A swap would silently undo whatever is written while it is built.
         let expected_revision = expected_revision.or(replace_all.then(|| self.memory.snapshot(&namespace).revision()));
 
-        let (mut import, mut next, mut bytes) = (Import::default(), Some(first), 0);
+        let (mut import, mut next, mut held) = (Import::default(), Some(first), self.import_room.enter());
         while let Some(message) = next {
-            bytes += message.encoded_len() as u64;
-            if bytes > MOST_IMPORT_BYTES {
-                return Err(
-                    Invalid::new("records", format!("an import may have {MOST_IMPORT_BYTES} bytes. Split it")).into()
-                );
-            }
+            held.add(message.encoded_len() + (message.records.len() + message.defaults.len()) * size_of::<Record>())?;
             import.records.extend(requests::each("records", import.records.len(), message.records, requests::record)?);
             import.defaults.extend(requests::each(
                 "defaults",

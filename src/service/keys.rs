@@ -15,7 +15,7 @@ const FEWEST_CHARACTERS: usize = 16;
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
     #[error(
-        "a key must be at least {FEWEST_CHARACTERS} ASCII characters, with no spaces. `openssl rand -hex 32` makes one"
+        "each key, of --api-key (FACTMEM_API_KEY) or --keys, must be at least {FEWEST_CHARACTERS} ASCII characters, with no spaces. `openssl rand -hex 32` makes one"
     )]
     Weak,
     #[error("a key is given twice. Keep one of them")]

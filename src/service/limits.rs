@@ -16,8 +16,8 @@ pub const MOST_TEXT_BYTES: usize = 16 << 10;
 pub const MOST_DOCUMENT_BYTES: usize = 2 << 20;
 /// For the aliases, the sources or the metadata of one record together.
 pub const MOST_LIST_BYTES: usize = 256 << 10;
-pub const MOST_OPERATIONS: usize = 100_000;
-/// An import is held in memory until it is whole.
+pub const MOST_OPERATIONS: usize = 1_000_000;
+/// For all imports together, as each is held in memory until it is whole.
 pub const MOST_IMPORT_BYTES: u64 = 4 << 30;
 pub const MOST_PASSAGES: usize = 10_000;
 /// For a call's passages together: a few minutes' work for two cores.

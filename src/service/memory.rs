@@ -5,12 +5,17 @@ use std::{path::Path, sync::Arc};
 use itertools::Itertools;
 use tokio::sync::watch;
 
-use super::{Replies, ServiceError, admission::Gate, replies, requests, streams::Streams};
+use super::{
+    Replies, ServiceError,
+    admission::{Gate, Room},
+    replies, requests,
+    streams::Streams,
+};
 use crate::{
     api::*,
     encoder::Encoder,
     memory::{self, Draft, Memory, Snapshot},
-    store::{EntityId, RelationId, Triple},
+    store::{EntityId, Health, RelationId, Triple},
 };
 
 /// A write that only puts so few facts cannot hold up the writer.
@@ -22,6 +27,7 @@ pub struct MemoryService {
     pub(super) memory: Arc<Memory>,
     writes: Arc<Gate>,
     pub(super) imports: Arc<Gate>,
+    pub(super) import_room: Arc<Room>,
     pub(super) streams: Streams,
     /// Set once the server is stopping.
     pub(super) closing: watch::Sender<bool>,
@@ -30,13 +36,22 @@ pub struct MemoryService {
 impl MemoryService {
     /// Opens or creates a data folder, and holds it against other processes.
     pub fn open(folder: &Path, encoder: Encoder) -> Result<Self, ServiceError> {
-        Ok(Self {
-            memory: Arc::new(Memory::open(folder, encoder)?),
+        Ok(Self::new(Arc::new(Memory::open(folder, encoder)?)))
+    }
+
+    pub(super) fn new(memory: Arc<Memory>) -> Self {
+        Self {
+            memory,
             writes: Arc::default(),
             imports: Arc::default(),
+            import_room: Arc::default(),
             streams: Streams::default(),
             closing: watch::Sender::new(false),
-        })
+        }
+    }
+
+    pub fn health(&self) -> watch::Receiver<Health> {
+        self.memory.health()
     }
 
     /// A namespace as it is now, or as it was at a revision.

@@ -1,7 +1,6 @@
-//! A data folder as one file: a signature, then frames, each after its length.
+//! A memory as one file: a signature, then frames, each after its length.
 
 use std::{
-    fs,
     io::Read,
     iter::{from_fn, once},
     path::Path,
@@ -9,11 +8,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    GraphFiles, Log, StoreError, frame,
-    log::{self, Row},
-};
-use crate::index::Graph;
+use super::{Commit, Contents, Folder, GraphFiles, Log, Settings, StoreError, frame, rows::Row};
+use crate::{encoder::EncoderIdentity, index::Graph};
 
 const SIGNATURE: &[u8; 16] = b"factmem backup 1";
 
@@ -26,44 +22,49 @@ enum Item {
     End,
 }
 
-/// The file's bytes, in pieces. They show the log as it is now, whatever is written meanwhile.
+/// The file's bytes, in pieces. Each namespace's commits must be in order.
 pub fn backup<'a>(
-    log: &Log,
+    encoder: &EncoderIdentity,
+    commits: impl Iterator<Item = (&'a str, &'a Commit)> + Send + 'a,
     graphs: &'a GraphFiles,
-) -> Result<impl Iterator<Item = Result<Vec<u8>, StoreError>> + use<'a>, StoreError> {
-    let graphs = graphs.all().map(|(digest, graph)| Ok(Item::Graph(digest, graph)));
-    let items = log.rows()?.map(|row| row.map(Item::Row)).chain(graphs).chain([Ok(Item::End)]);
-    let frames = items.map(|item| {
-        let frame = frame::encode(&item?);
-        Ok([&(frame.len() as u64).to_le_bytes(), frame.as_slice()].concat())
-    });
-    Ok(once(Ok(SIGNATURE.to_vec())).chain(frames))
+) -> Box<dyn Iterator<Item = Vec<u8>> + Send + 'a> {
+    let settings = Settings { encoder: encoder.clone(), cluster: None };
+    let rows = settings.rows().chain(commits.flat_map(|(namespace, commit)| Row::parts(namespace, commit)));
+    let graphs = graphs.all().filter_map(|(digest, graph)| Some(Item::Graph(digest, graph?)));
+    let items = rows.map(Item::Row).chain(graphs).chain([Item::End]);
+    Box::new(once(SIGNATURE.to_vec()).chain(items.map(|item| frame::encode_delimited(&item))))
 }
 
 /// Makes a data folder from a backup. A damaged one leaves no memory there.
-pub fn restore(mut backup: impl Read, folder: &Path) -> Result<(), StoreError> {
-    if folder.join(log::FILE).exists() {
-        return Err(StoreError::Occupied(folder.into()));
+pub fn restore(backup: impl Read, path: &Path) -> Result<(), StoreError> {
+    let graphs = GraphFiles::in_data_folder(path);
+    let rows = rows(backup, |digest, graph| Ok(graphs.save(digest, graph)?))?;
+    let folder = Folder::hold(path)?;
+    if Log::exists(&folder)? {
+        return Err(StoreError::Occupied(path.display().to_string()));
     }
-    if read_array(&mut backup)? != *SIGNATURE {
+    Log::create(&folder, rows)
+}
+
+/// All that a backup holds, but for its graphs.
+pub fn read_backup(backup: impl Read) -> Result<Contents, StoreError> {
+    Contents::decode(rows(backup, |_, _| Ok(()))?)
+}
+
+fn rows(
+    mut backup: impl Read,
+    receive: impl Fn(u128, &Graph) -> Result<(), StoreError>,
+) -> Result<impl Iterator<Item = Result<Row, StoreError>>, StoreError> {
+    let mut signature = [0; SIGNATURE.len()];
+    if backup.read_exact(&mut signature).is_err() || signature != *SIGNATURE {
         return Err(StoreError::NotABackup);
     }
-    fs::create_dir_all(folder)?;
-    let graphs = GraphFiles::in_data_folder(folder);
-    let mut next_row = || loop {
-        let (length, mut frame) = (u64::from_le_bytes(read_array(&mut backup)?), Vec::new());
-        backup.by_ref().take(length).read_to_end(&mut frame)?;
-        match frame::decode(&frame).map_err(|_| StoreError::NotABackup)? {
+    let mut next_row = move || loop {
+        match frame::read_delimited(&mut backup).map_err(|_| StoreError::NotABackup)? {
             Item::Row(row) => return Ok(Some(row)),
-            Item::Graph(digest, graph) => graphs.save(digest, &graph)?,
+            Item::Graph(digest, graph) => receive(digest, &graph)?,
             Item::End => return Ok(None),
         }
     };
-    log::create(folder, from_fn(|| next_row().transpose()))?;
-    log::sync_folder(folder)
-}
-
-fn read_array<const N: usize>(backup: &mut impl Read) -> Result<[u8; N], StoreError> {
-    let mut bytes = [0; N];
-    backup.read_exact(&mut bytes).map(|()| bytes).map_err(|_| StoreError::NotABackup)
+    Ok(from_fn(move || next_row().transpose()))
 }

@@ -1,5 +1,7 @@
 //! Values as bytes, with a checksum.
 
+use std::io::Read;
+
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -18,4 +20,17 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, StoreError> {
         }
         _ => Err(StoreError::Damaged("a record does not match its checksum".into())),
     }
+}
+
+/// A frame after its length, so that others can follow it.
+pub fn encode_delimited(value: &impl Serialize) -> Vec<u8> {
+    let frame = encode(value);
+    [&(frame.len() as u64).to_le_bytes(), frame.as_slice()].concat()
+}
+
+pub fn read_delimited<T: DeserializeOwned>(source: &mut impl Read) -> Result<T, StoreError> {
+    let (mut length, mut frame) = ([0; 8], Vec::new());
+    source.read_exact(&mut length).map_err(|cause| StoreError::Damaged(cause.to_string()))?;
+    source.take(u64::from_le_bytes(length)).read_to_end(&mut frame)?;
+    decode(&frame)
 }

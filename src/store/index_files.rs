@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::frame;
+use super::{folder::create_private_folder, frame};
 use crate::index::{Graph, SegmentFiles};
 
 pub type GraphFiles = IndexFiles<Graph>;
@@ -47,7 +47,7 @@ impl<T: Saved> IndexFiles<T> {
     }
 
     pub fn save(&self, digest: u128, segment: &T) -> io::Result<()> {
-        fs::create_dir_all(&self.folder)?;
+        create_private_folder(&self.folder)?;
         fs::write(self.path(digest), frame::encode(segment))
     }
 
@@ -57,10 +57,14 @@ impl<T: Saved> IndexFiles<T> {
         self.paths().filter(|path| !kept.contains(path)).try_for_each(fs::remove_file)
     }
 
-    /// Every segment that is whole, with its digest.
-    pub(super) fn all(&self) -> impl Iterator<Item = (u128, T)> {
+    pub(super) fn count_damaged(&self) -> usize {
+        self.all().filter(|(_, segment)| segment.is_none()).count()
+    }
+
+    /// Every file's digest, with its segment if that is whole.
+    pub(super) fn all(&self) -> impl Iterator<Item = (u128, Option<T>)> {
         let digests = self.paths().filter_map(|path| u128::from_str_radix(path.file_stem()?.to_str()?, 16).ok());
-        digests.filter_map(|digest| Some((digest, self.load(digest)?)))
+        digests.map(|digest| (digest, self.load(digest)))
     }
 
     fn paths(&self) -> impl Iterator<Item = PathBuf> {

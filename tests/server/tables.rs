@@ -160,3 +160,13 @@ async fn flagged_triples_may_have_a_text_column() {
     server.import_file("notes.csv", "who,how,text\nZoë,motto,Slow and steady\n", &flags).unwrap();
     assert_eq!(server.facts().await, ["Zoë|motto|Slow and steady"]);
 }
+
+#[tokio::test]
+async fn a_stray_cell_far_from_the_table_is_refused_by_its_limit() {
+    let (server, mut workbook) = (Server::start().await, rust_xlsxwriter::Workbook::new());
+    workbook.add_worksheet().write(0, 0, "name").unwrap().write(1_048_575, 94, "stray").unwrap();
+    assert_mentions(
+        &server.import_file("far.xlsx", workbook.save_to_buffer().unwrap(), &[]).unwrap_err(),
+        &["32000000 cells"],
+    );
+}

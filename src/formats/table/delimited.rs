@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::{Row, SAMPLED_ROWS, header::is_usual_header};
 use crate::formats::{
-    Format, FormatError, Place, Reader,
+    Format, FormatError, Place, Reader, bounds,
     input::{NOT_UTF8, unreadable},
 };
 
@@ -60,6 +60,7 @@ struct Recorded<R> {
 
 impl<R: Read> Read for Recorded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        bounds::ROW.check(self.unparsed.len() as u64)?;
         self.text.read(buffer).inspect(|&count| self.unparsed.extend(&buffer[..count]))
     }
 }

@@ -1,28 +1,39 @@
 //! Rows from the sheets of a workbook.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
 
-use calamine::{Data, Dimensions, ExcelDateTime, Reader as _, SheetType, SheetVisible, Sheets};
+use calamine::{Data, DataRef, Dimensions, ExcelDateTime, Reader as _, SheetType, SheetVisible, Sheets};
 use itertools::Itertools;
+use zip::ZipArchive;
 
 use super::Row;
 use crate::{
-    formats::{FormatError, Input, Place, Reader, input::unreadable},
+    formats::{
+        FormatError, Input, Place, Reader,
+        bounds::{self, MOST_CELLS},
+        input::unreadable,
+    },
     text::fold,
 };
 
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 
 /// A workbook is an archive, which cannot be streamed.
-pub fn read_workbook(reader: &mut Reader, Input { place: file, mut bytes }: Input) -> Result<(), FormatError> {
+pub fn read_workbook(reader: &mut Reader, Input { place: file, bytes }: Input) -> Result<(), FormatError> {
     let mut archive = Vec::new();
-    bytes.read_to_end(&mut archive).map_err(|cause| file.fault(unreadable(&cause)))?;
+    let reading = bounds::WORKBOOK.on(bytes).read_to_end(&mut archive);
+    reading
+        .and_then(|_| bounds::WORKBOOK.check(unpacked_bytes(&archive)))
+        .map_err(|cause| file.fault(unreadable(&cause)))?;
     let damaged = |cause: calamine::Error| {
         file.fault(format_args!("cannot read the workbook: {cause}. Check that it is whole, and has no password"))
     };
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(archive.as_slice())).map_err(damaged)?;
 
     for name in sheets(&workbook, &reader.options.sheet, &file)? {
+        if spanned_cells(&mut workbook, &name).map_err(damaged)? > MOST_CELLS {
+            return Err(file.fault(format_args!("the sheet {name:?} may span {MOST_CELLS} cells. Clear any stray ones far from its table, or save it as CSV")));
+        }
         let mut cells = workbook.worksheet_range(&name).map_err(damaged)?;
         for Dimensions { start, end } in merged_cells(&mut workbook, &name).map_err(damaged)? {
             // Merged downwards, a cell belongs to each of its rows.
@@ -58,6 +69,34 @@ pub fn read_workbook(reader: &mut Reader, Input { place: file, mut bytes }: Inpu
         super::read(reader, &sheet, rows)?;
     }
     Ok(())
+}
+
+/// Counted up to just past the limit, as an archive's own sizes may be false. What is unreadable is left to the reader.
+fn unpacked_bytes(archive: &[u8]) -> u64 {
+    let Ok(mut archive) = ZipArchive::new(Cursor::new(archive)) else { return 0 };
+    let mut room = bounds::WORKBOOK.1 + 1;
+    for number in 0..archive.len() {
+        if let Ok(mut part) = archive.by_index(number).map(|part| part.take(room)) {
+            io::copy(&mut part, &mut io::sink()).ok();
+            room = part.limit();
+        }
+    }
+    bounds::WORKBOOK.1 + 1 - room
+}
+
+/// A sheet is read as one rectangle. The size that it declares counts cells that are only formatted, so it is trusted only if small.
+fn spanned_cells(workbook: &mut Workbook, sheet: &str) -> Result<u64, calamine::Error> {
+    let Sheets::Xlsx(workbook) = workbook else { return Ok(0) };
+    let (mut cells, mut last) = (workbook.worksheet_cells_reader(sheet)?, (0, 0));
+    let area = |(row, column): (u32, u32)| (u64::from(row) + 1).saturating_mul(u64::from(column) + 1);
+    if (2..=MOST_CELLS).contains(&area(cells.dimensions().end)) {
+        return Ok(area(cells.dimensions().end));
+    }
+    while let Some(cell) = cells.next_cell()? {
+        let (row, column) = if *cell.get_value() == DataRef::Empty { last } else { cell.get_position() };
+        last = (last.0.max(row), last.1.max(column));
+    }
+    Ok(area(last))
 }
 
 fn sheets(workbook: &Workbook, chosen: &[String], file: &Place) -> Result<Vec<String>, FormatError> {

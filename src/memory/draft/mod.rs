@@ -217,18 +217,12 @@ impl Draft {
         tails.map(move |object| Triple { subject, relation, object })
     }
 
-    /// Makes a fact hold, with these sources added to its own. A known fact's origin can only become stated.
+    /// Makes a fact hold, with these sources added to its own.
     fn assert<'a>(&mut self, fact: Triple, sources: impl IntoIterator<Item = &'a str>, origin: Origin) {
-        let known = self.state.facts.get(fact);
-        let mut provenance = known.map_or(Provenance { sources: Vec::new(), origin }, |known| Provenance::clone(known));
-        let count = provenance.sources.len();
-        provenance.sources.extend(sources.into_iter().map(Arc::from));
-        let was_bare = known.is_some() && count == 0 && (provenance.origin.is_stated() || origin.is_stated());
-        let is_bare = origin.is_stated() && provenance.sources.len() == count;
-        if origin == Origin::Vouched || (was_bare || is_bare) && !provenance.sources.is_empty() {
-            provenance.origin = Origin::Vouched;
-        } else if origin.is_stated() && !provenance.origin.is_stated() {
-            provenance.origin = origin;
+        let mut provenance = Provenance { sources: sources.into_iter().map(Arc::from).collect(), origin };
+        if let Some(known) = self.state.facts.get(fact) {
+            provenance.origin = joint_origin(known, &provenance);
+            provenance.sources.extend(known.sources.iter().cloned());
         }
         provenance.sources.sort_unstable();
         provenance.sources.dedup();
@@ -280,6 +274,19 @@ impl Draft {
 
     fn change(&mut self, change: Change) {
         self.undo.push(self.state.sketch(change));
+    }
+}
+
+/// That of a known fact that is put again. It can only become stated, or vouched for.
+fn joint_origin(known: &Provenance, put: &Provenance) -> Origin {
+    let is_stated = known.origin.is_stated() || put.origin.is_stated();
+    let was_bare = is_stated && known.sources.is_empty();
+    let is_bare = put.origin.is_stated() && put.sources.is_empty();
+    match (known.origin, put.origin) {
+        (Origin::Vouched, _) | (_, Origin::Vouched) => Origin::Vouched,
+        _ if was_bare && !put.sources.is_empty() || is_bare && !known.sources.is_empty() => Origin::Vouched,
+        _ if is_stated => Origin::Stated,
+        (unchanged, _) => unchanged,
     }
 }
 

@@ -10,7 +10,10 @@ use serde_json::{Value, json};
 use tonic::Status;
 
 use super::{Backend, Caller, HttpError, malformed, read};
-use crate::api::{self, Client, EmbedRequest, InfoRequest, RankedPassage, RerankRequest};
+use crate::{
+    api::{self, Client, EmbedRequest, InfoRequest, RankedPassage, RerankRequest},
+    service::{Invalid, ServiceError},
+};
 
 pub fn routes() -> Router<Backend> {
     Router::new()
@@ -39,7 +42,7 @@ enum CohereDocument {
 async fn cohere_rerank(Caller(client): Caller, headers: HeaderMap, body: Body) -> Result<Json<Value>, HttpError> {
     let CohereRerank { query, documents, top_n, return_documents, rank_fields } = parse(body).await?;
     if rank_fields.is_some_and(|fields| fields.iter().any(|field| field != "text")) {
-        return Err(Status::invalid_argument("rank_fields: only `text` is ranked. Join the fields into it").into());
+        return Err(invalid("rank_fields", "only `text` is ranked. Join the fields into it".into()));
     }
     let texts =
         documents.into_iter().map(|(CohereDocument::Plain(text) | CohereDocument::Object { text })| text).collect_vec();
@@ -140,9 +143,7 @@ async fn openai_embeddings(Caller(mut client): Caller, body: Body) -> Result<Jso
         .map(|first| first.values.len())
         .filter(|&width| dimensions.is_some_and(|wanted| wanted != width))
     {
-        return Err(
-            Status::invalid_argument(format!("dimensions: this encoder has {width}. Leave the field out")).into()
-        );
+        return Err(invalid("dimensions", format!("this encoder has {width}. Leave the field out")));
     }
     let tokens: u32 = embeddings.iter().map(|embedding| embedding.tokens).sum();
     let encode = |values: Vec<f32>| match encoding_format {
@@ -159,8 +160,12 @@ async fn openai_embeddings(Caller(mut client): Caller, body: Body) -> Result<Jso
     }))
 }
 
-async fn parse<T: DeserializeOwned>(body: Body) -> Result<T, Status> {
-    serde_json::from_slice(&read(body).await?).map_err(malformed)
+async fn parse<T: DeserializeOwned>(body: Body) -> Result<T, HttpError> {
+    Ok(serde_json::from_slice(&read(body).await?).map_err(malformed)?)
+}
+
+fn invalid(field: &'static str, problem: String) -> HttpError {
+    Status::from(ServiceError::from(Invalid { field, problem })).into()
 }
 
 async fn rerank(

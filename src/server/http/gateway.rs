@@ -7,6 +7,7 @@ use axum::{
 };
 use http::{Uri, header::CONTENT_TYPE, uri::PathAndQuery};
 use prost_reflect::{DynamicMessage, MessageDescriptor, MethodDescriptor};
+use tokio::task::spawn_blocking;
 use tokio_stream::StreamExt;
 use tonic::{
     Request, Status,
@@ -16,7 +17,10 @@ use tonic::{
 use tonic_prost::ProstEncoder;
 
 use super::{Caller, HttpError, malformed, read};
-use crate::api::{MOST_MESSAGE_BYTES, MOST_MESSAGE_ITEMS};
+use crate::api::{self, MOST_MESSAGE_BYTES, MOST_MESSAGE_ITEMS};
+
+/// One that takes long enough to parse to hold up other calls.
+const LARGE_BODY_BYTES: usize = 256 << 10;
 
 pub async fn call(
     method: MethodDescriptor,
@@ -24,7 +28,11 @@ pub async fn call(
     uri: Uri,
     body: Body,
 ) -> Result<Response, HttpError> {
-    let messages = parse(&method, &read(body).await?)?;
+    let (body, parsed) = (read(body).await?, method.clone());
+    let messages = match body.len() {
+        ..LARGE_BODY_BYTES => parse(&method, &body),
+        _ => spawn_blocking(move || parse(&parsed, &body)).await.map_err(|cause| Status::from_error(cause.into()))?,
+    }?;
     let path = PathAndQuery::try_from(uri.path()).map_err(|cause| Status::from_error(cause.into()))?;
     let mut grpc = Grpc::new(client.transport()).max_decoding_message_size(MOST_MESSAGE_BYTES);
     grpc.ready().await?;
@@ -48,15 +56,32 @@ fn parse(method: &MethodDescriptor, body: &[u8]) -> Result<Vec<DynamicMessage>, 
     if body.trim_ascii().is_empty() {
         return Ok(vec![DynamicMessage::new(method.input())]);
     }
+    if body.len() > MOST_MESSAGE_ITEMS && count_values(body) > MOST_MESSAGE_ITEMS {
+        return Err(api::malformed(format!("a body may have {MOST_MESSAGE_ITEMS} values. Send them in several")));
+    }
     let (mut json, mut messages) = (serde_json::Deserializer::from_slice(body), Vec::new());
     loop {
         messages.push(DynamicMessage::deserialize(method.input(), &mut json).map_err(malformed)?);
         match json.end() {
             Ok(()) => return Ok(messages),
-            Err(_) if method.is_client_streaming() && messages.len() < MOST_MESSAGE_ITEMS => {}
+            Err(_) if method.is_client_streaming() => {}
             Err(more) => return Err(malformed(more)),
         }
     }
+}
+
+/// Roughly, and before any of them takes memory: each ends in a comma or a brace.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut is_quoted, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_quoted = !is_quoted,
+            b'\\' => _ = bytes.next(),
+            b',' | b'}' if !is_quoted => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 /// Decodes replies of this type.

@@ -12,17 +12,18 @@ use std::sync::Arc;
 use axum::{
     Router,
     body::{Body, Bytes, to_bytes},
-    extract::FromRequestParts,
+    extract::{FromRequestParts, State},
     middleware,
     routing::{get, post},
 };
 use http::{StatusCode, header::AUTHORIZATION, request::Parts};
-use tonic::Status;
+use tonic::{Code, Status};
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
+use tonic_types::ErrorDetails;
 
 use super::{ServerError, calls};
 use crate::{
-    api::{Client, MOST_MESSAGE_BYTES},
+    api::{self, Client, MOST_MESSAGE_BYTES},
     service::Keys,
 };
 use error::HttpError;
@@ -48,9 +49,8 @@ pub fn routes(client: Client, keys: Arc<Keys>) -> Result<Router, ServerError> {
         .merge(drop_ins::routes())
         .merge(console::routes())
         .route("/metrics", get(metrics::render))
-        .fallback(async || {
-            HttpError::from(Status::not_found("there is no such route. A call's is like /factmem.v1.QueryService/Ask"))
-        })
+        .fallback(no_such_route)
+        .method_not_allowed_fallback(no_such_route)
         .layer(middleware::from_fn_with_state(backend.clone(), origin::guard))
         // It tells nothing of the memory, and probes name the host as they please.
         .route("/health", get(health));
@@ -62,24 +62,30 @@ impl FromRequestParts<Backend> for Caller {
 
     async fn from_request_parts(request: &mut Parts, backend: &Backend) -> Result<Self, HttpError> {
         // The call checks it too, but by then a stranger's body would have been read.
-        calls::grant(&backend.keys, &request.headers).map_err(Status::from)?;
+        calls::grant(&backend.keys, &request.headers).map_err(HttpError::unread)?;
         let passed =
             request.headers.iter().filter(|(name, _)| *name == AUTHORIZATION || name.as_str().starts_with(OWN_HEADERS));
         Ok(Self(backend.client.with_headers(passed.map(|(name, value)| (name.clone(), value.clone())).collect())))
     }
 }
 
-async fn read(body: Body) -> Result<Bytes, Status> {
+async fn read(body: Body) -> Result<Bytes, HttpError> {
     to_bytes(body, MOST_MESSAGE_BYTES).await.map_err(|cause| {
-        Status::out_of_range(format!("cannot read the body: {cause}. It may have {MOST_MESSAGE_BYTES} bytes"))
+        let problem = format!("cannot read the body: {cause}. It may have {MOST_MESSAGE_BYTES} bytes");
+        HttpError::unread(api::failure(Code::OutOfRange, "TOO_LARGE", problem, ErrorDetails::new()))
     })
 }
 
 fn malformed(cause: serde_json::Error) -> Status {
-    Status::invalid_argument(format!("the body is not this route's JSON: {cause}"))
+    api::malformed(format!("the body is not this route's JSON: {cause}"))
 }
 
-async fn health(backend: axum::extract::State<Backend>) -> (StatusCode, &'static str) {
+async fn no_such_route() -> HttpError {
+    let problem = "there is no such route. A call is a POST to one like /factmem.v1.QueryService/Ask";
+    HttpError::unread(api::failure(Code::NotFound, "UNKNOWN_ROUTE", problem, ErrorDetails::new()))
+}
+
+async fn health(backend: State<Backend>) -> (StatusCode, &'static str) {
     match HealthClient::new(backend.client.transport()).check(HealthCheckRequest::default()).await {
         Ok(reply) if reply.get_ref().status() == ServingStatus::Serving => (StatusCode::OK, "SERVING\n"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "NOT_SERVING\n"),

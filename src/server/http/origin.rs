@@ -15,6 +15,7 @@ use http::{
 use tonic::Status;
 
 use super::{Backend, HttpError};
+use crate::server::status::cross_site;
 
 /// The console loads nothing from outside, and no other site may frame or embed a reply.
 const SAFEGUARDS: [(HeaderName, &str); 4] = [
@@ -25,7 +26,7 @@ const SAFEGUARDS: [(HeaderName, &str); 4] = [
 ];
 
 pub async fn guard(State(backend): State<Backend>, request: Request, next: Next) -> Result<Response, HttpError> {
-    check(&request, !backend.keys.is_empty())?;
+    check(&request, !backend.keys.is_empty()).map_err(HttpError::unread)?;
     let mut response = next.run(request).await;
     response.headers_mut().extend(SAFEGUARDS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     Ok(response)
@@ -36,15 +37,13 @@ fn check(request: &Request, needs_key: bool) -> Result<(), Status> {
     let host = request.uri().authority().map(Authority::as_str).or(header(HOST)).unwrap_or_default();
     // A site can point its own name at this machine, and so share the console's origin. It has no key, though.
     if !needs_key && !is_loopback(host) {
-        return Err(Status::permission_denied(
+        return Err(cross_site(
             "the Host header is not this machine's. Use localhost or 127.0.0.1, or give the server a key",
         ));
     }
     let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, site)| site.eq_ignore_ascii_case(host));
     if !header(ORIGIN).is_none_or(is_own) {
-        return Err(Status::permission_denied(
-            "the Origin header is another site's, and only the console may call from a browser",
-        ));
+        return Err(cross_site("the Origin header is another site's, and only the console may call from a browser"));
     }
     Ok(())
 }

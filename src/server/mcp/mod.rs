@@ -56,14 +56,14 @@ impl Tools {
             none if none.is_empty() => {
                 Err(Status::invalid_argument("there is nothing to remember. Give facts or documents").into())
             }
-            operations => self.write(operations).await,
+            operations => self.write(operations).await.map(shown),
         }
     }
 
     /// Corrects the memory: makes these the only objects of a subject and relation. The old ones stay in `history`.
     #[tool(annotations(destructive_hint = true, idempotent_hint = true, open_world_hint = false))]
     async fn replace(&self, Parameters(given): Parameters<arguments::Replace>) -> Reply {
-        self.write(vec![Operation::replace(given.subject, given.relation, given.objects)]).await
+        self.write(vec![Operation::replace(given.subject, given.relation, given.objects)]).await.map(shown)
     }
 
     /// Removes the facts that fit a subject, relation and object; or an entity; or a document. They stay in `history`.
@@ -74,7 +74,13 @@ impl Tools {
         let deletions =
             chain!(facts.map(Kind::DeleteFacts), entity.map(Kind::DeleteEntity), document.map(Kind::DeleteDocument));
         match deletions.map(Operation::from).collect::<Vec<_>>() {
-            one if one.len() == 1 => self.write(one).await,
+            one if one.len() == 1 => match self.write(one).await? {
+                reply if reply.changes.unwrap_or_default() == Changes::default() => Err(Status::not_found(
+                    "nothing fits, so nothing was forgotten. Check the names with `search` or `history`",
+                )
+                .into()),
+                reply => Ok(shown(reply)),
+            },
             _ => Err(Status::invalid_argument(
                 "give one thing: some of subject, relation and object; or entity; or document",
             )
@@ -135,11 +141,14 @@ impl Tools {
 }
 
 impl Tools {
-    async fn write(&self, operations: Vec<Operation>) -> Reply {
+    async fn write(&self, operations: Vec<Operation>) -> Result<WriteResponse, Failure> {
         let request = WriteRequest { namespace: self.namespace.clone(), operations, expected_revision: None };
-        let reply = self.client.memory.clone().write(request).await?.into_inner();
-        Ok(show::changes(reply.revision, reply.changes).join("\n"))
+        Ok(self.client.memory.clone().write(request).await?.into_inner())
     }
+}
+
+fn shown(reply: WriteResponse) -> String {
+    show::changes(reply.revision, reply.changes).join("\n")
 }
 
 impl From<Status> for Failure {
@@ -150,6 +159,6 @@ impl From<Status> for Failure {
 
 impl IntoContents for Failure {
     fn into_contents(self) -> Vec<ContentBlock> {
-        vec![ContentBlock::text(self.0.message())]
+        vec![ContentBlock::text(show::refusal(&self.0))]
     }
 }

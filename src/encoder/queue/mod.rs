@@ -2,11 +2,13 @@
 
 use std::{
     collections::VecDeque,
+    iter::zip,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     thread,
 };
 
+use itertools::Itertools;
 use parking_lot::{Condvar, Mutex};
 use prometheus::IntGauge;
 use tokenizers::Tokenizer;
@@ -174,32 +176,52 @@ impl Shared {
 
     /// Runs one batch from a lane, if it holds any work that is still wanted.
     fn serve(&self, lane: Lane) {
-        let mut jobs = self.take(lane);
-        let Some((model, output)) = jobs.first().map(|job| (Arc::clone(&job.model), job.output)) else { return };
-        let counts: Vec<_> = jobs.iter().map(|job| job.inputs.len()).collect();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let sequences = jobs.iter_mut().flat_map(|job| job.inputs.drain(..)).map(|input| match input {
-                Input::Text(text) => Sequence::single(&model.tokenizer, &text),
-                Input::Sequence(sequence) => Ok(sequence),
-            });
-            let batch = Batch::new(sequences.collect::<Result<_, _>>()?, output);
-            BATCH_TOKENS.observe(batch.len() as f64);
-            let states = model.engine.forward(&batch, &mut || {
-                Lane::ALL[..lane as usize].iter().for_each(|&sooner| self.serve(sooner));
-                self.waiting.lock().idle
-            })?;
-            Ok(batch.split(&states, model.engine.config().hidden_size).into_iter())
-        }));
-        let mut outcome =
-            outcome.unwrap_or_else(|_| Err(EncoderError::failed("the model panicked; see the server's log")));
-        for (job, count) in jobs.into_iter().zip(counts) {
-            let share = match &mut outcome {
-                Ok(encoded) => Ok(encoded.take(count).collect()),
-                Err(error) => Err(error.clone()),
-            };
-            // The caller may have gone meanwhile.
-            job.reply.send(share).ok();
+        self.answer(self.take(lane), lane);
+    }
+
+    fn answer(&self, jobs: Vec<Job>, lane: Lane) {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.encode(&jobs, lane)));
+        // A caller may have gone meanwhile, and then its reply is dropped.
+        match outcome.unwrap_or_else(|_| Err(EncoderError::failed("the model panicked; see the server's log"))) {
+            Ok(encoded) => {
+                let mut encoded = encoded.into_iter();
+                jobs.into_iter()
+                    .for_each(|job| drop(job.reply.send(Ok(encoded.by_ref().take(job.inputs.len()).collect()))));
+            }
+            // One caller's text must not fail those who shared its batch.
+            Err(_) if jobs.len() > 1 => jobs.into_iter().for_each(|job| self.answer(vec![job], lane)),
+            Err(error) => jobs.into_iter().for_each(|job| drop(job.reply.send(Err(error.clone())))),
         }
+    }
+
+    fn encode(&self, jobs: &[Job], lane: Lane) -> Outcome {
+        let Some(Job { model, output, .. }) = jobs.first() else { return Ok(Vec::new()) };
+        let sequences = jobs.iter().flat_map(|job| &job.inputs).map(|input| match input {
+            Input::Text(text) => Sequence::single(&model.tokenizer, text),
+            Input::Sequence(sequence) => Ok(sequence.clone()),
+        });
+        // Texts of like length go together, so that little is padding.
+        let sequences = sequences.process_results(|all| all.enumerate().sorted_by_key(|(_, text)| text.len()))?;
+        let (mut sequences, mut encoded) = (sequences.peekable(), Vec::new());
+        while sequences.peek().is_some() {
+            let mut count = 0;
+            let fitting = sequences.peeking_take_while(|(_, text)| {
+                count += 1;
+                count == 1 || model.engine.can_pad(count, text.len())
+            });
+            let (places, texts): (Vec<_>, Vec<_>) = fitting.unzip();
+            encoded.extend(zip(places, self.forward(model, Batch::new(texts, *output), lane)?));
+        }
+        Ok(encoded.into_iter().sorted_by_key(|&(place, _)| place).map(|(_, text)| text).collect())
+    }
+
+    fn forward(&self, model: &Model, batch: Batch, lane: Lane) -> Outcome {
+        BATCH_TOKENS.observe(batch.len() as f64);
+        let states = model.engine.forward(&batch, &mut || {
+            Lane::ALL[..lane as usize].iter().for_each(|&sooner| self.serve(sooner));
+            self.waiting.lock().idle
+        })?;
+        Ok(batch.split(&states, model.engine.config().hidden_size))
     }
 
     fn take(&self, lane: Lane) -> Vec<Job> {
@@ -232,3 +254,6 @@ impl Input {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
