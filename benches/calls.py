@@ -19,7 +19,7 @@ SERVICES = (
     query_messages.DESCRIPTOR.services_by_name["QueryService"],
 )
 METHODS = {method.name: method for service in SERVICES for method in service.methods}
-NOT_CLIENTS = {"demo", "serve", "augment", "train", "help"}
+NOT_CLIENTS = {"demo", "serve", "mcp", "check", "models", "completions", "augment", "train", "help"}
 SMALL_DOCUMENTS, NAMESPACES, BULK = 10, 1000, 1000
 SENTENCES = (1, 100, 1000)
 # A case is repeated so often, unless it has taken so long already.

@@ -17,6 +17,8 @@ MODULES = {
     "vectors": ("vectors",),
     "strain": ("swap", "ask-under-writes", "ask-under-bulk", "overload"),
     "calls": ("calls",),
+    "interfaces": ("interfaces",),
+    "growth": ("growth",),
     "checking": ("verify", "match", "hoaxes", "facts"),
 }
 BENCHMARKS = {name: module for module, names in MODULES.items() for name in names}
