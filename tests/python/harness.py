@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Self
@@ -95,7 +95,6 @@ class Server(Client):
         data: Path,
         *flags: object,
         env: Mapping[str, str] | None = None,
-        preexec: Callable[[], object] | None = None,
         http: bool = True,
         credentials: grpc.ChannelCredentials | None = None,
     ) -> None:
@@ -103,20 +102,13 @@ class Server(Client):
         self._command = [str(word) for word in (BINARY, "serve", "--data", data, "--device", "cpu", *flags)]
         ports = {"FACTMEM_LISTEN": "127.0.0.1:0"} | ({"FACTMEM_HTTP": "127.0.0.1:0"} if http else {})
         self._env = environment(ports | dict(env or {}))
-        self._preexec = preexec
         self._credentials = credentials
         self.start()
 
     def start(self) -> None:
         """Returns once the server is ready, with new ports and new stubs. Raises `Refused` if it exits instead."""
         self.log: list[str] = []
-        self.process = subprocess.Popen(
-            self._command,
-            env=self._env,
-            preexec_fn=self._preexec,  # noqa: PLW1509 - nothing else sets a child's signals and limits before it runs.
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        self.process = subprocess.Popen(self._command, env=self._env, stderr=subprocess.PIPE, text=True)
         settled = threading.Event()
         self._reader = threading.Thread(target=self._read_log, args=[settled], daemon=True)
         self._reader.start()
