@@ -112,6 +112,7 @@ async def test_forget_removes_only_what_it_is_told_to(server, namespace, agent, 
         ("remember", {"facts": [OWNER | {"object": "Team Harbour"}, OWNER | {"subject": " "}]}, "subject"),
         ("ask", {}, "question"),
         ("forget", {}, "give one thing"),
+        ("forget", {"subject": "biling-api"}, "nothing"),
         ("forget", {"entity": "Team Ledger", "document": "runbook"}, "give one thing"),
         # Were the misspelt field passed over, this would forget more than was meant.
         ("forget", {"subject": "billing-api", "objekt": "Team Harbour"}, "objekt"),
