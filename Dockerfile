@@ -3,7 +3,7 @@
 #   docker build -t factmem .
 #   docker run -e FACTMEM_API_KEY -p 50051:50051 -p 8080:8080 -v factmem:/var/lib/factmem factmem
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \

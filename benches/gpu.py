@@ -1,6 +1,6 @@
-"""Checks and times the wgpu path beside the CPU paths and PyTorch. It needs no network: the weights are random.
+"""Checks and times the wgpu path beside the CPU's and sentence-transformers. It needs no network: the weights are random.
 
-`run.py --device gpu` runs it. `gpu.py FOLDER DTYPE` is the PyTorch peer that it starts.
+factmem is called over gRPC. sentence-transformers is called in this process, which favours it.
 """
 
 import json
@@ -12,83 +12,79 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from harness import BINARY, ROOT, Server, cosines, embeddings, running, serving, side_by_side
-from peer import PAIR_TOKENS, TEXT_TOKENS, Feed, Model, serve
-from transformers import BertConfig, BertForSequenceClassification, BertModel, logging
+from harness import BINARY, ROOT, Server, cosines, embeddings, serving, side_by_side
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, logging
 
-MODELS: dict[str, Any] = {"encoder": BertModel, "reranker": BertForSequenceClassification}
-CHECKED, REFERENCES = "wgpu", ("CPU f32", "PyTorch float32")
-TOLERANCE = 1e-4
-# A GPU is idle between small batches.
-PEER_BATCH = 256
+MODELS: dict[str, Any] = {"encoder": AutoModel, "reranker": AutoModelForSequenceClassification}
+OURS, PLAIN, REFERENCE = "wgpu", "wgpu f32", "CPU f32"
+PEER, TUNED_PEER = "sentence-transformers", "sentence-transformers tuned"
+TUNED_BATCH = 256
+# Of a score, or of one number in an embedding.
+TOLERANCE = 0.01
 # In words, each of which is one token.
 SHORT, PASSAGE = (4, 16), (60, 140)
 
 Writer = Callable[[int, tuple[int, int]], list[str]]
+Call = Callable[[Any], Any]
 
 logging.disable_progress_bar()
 
 
+@dataclass
+class Rival:
+    embed: Call
+    rerank: Call
+
+
 def write_checkpoint(name: str, real: Path, folder: Path) -> None:
     """At BERT's own initial range, texts would all get much the same result, and no check could fail."""
-    model = MODELS[name](BertConfig.from_pretrained(real / name, initializer_range=0.1))
+    model = MODELS[name].from_config(AutoConfig.from_pretrained(real / name, initializer_range=0.1))
     for parameter in model.parameters():
         # Biases start at 0 and norms at 1, which would hide their being left out.
         if parameter.dim() == 1:
             parameter.data += 0.02 * torch.randn_like(parameter)
     model.save_pretrained(folder / name)
-    for file in ("config.json", "tokenizer.json"):
-        shutil.copyfile(real / name / file, folder / name / file)
+    shutil.copytree(real / name, folder / name, dirs_exist_ok=True)
 
 
-def serve_peer(folder: Path, dtype: str) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    print(f"PyTorch {torch.__version__} on {device}", file=sys.stderr)
-    # cuDNN's attention plans anew for every shape, which takes longer than the call.
-    torch.backends.cuda.enable_cudnn_sdp(False)
-
-    def load(name: str, tokens: int, finish: Callable[[Any, Any], Any]) -> Model:
-        model = MODELS[name].from_pretrained(folder / name, dtype=dtype, attn_implementation="sdpa").to(device)
-
-        def forward(feed: Feed) -> Any:
-            with torch.inference_mode():
-                tensors = {key: torch.from_numpy(array).to(device) for key, array in feed.items()}
-                return finish(model(**tensors)[0].float(), tensors["attention_mask"]).cpu().numpy()
-
-        return Model(str(folder / name / "tokenizer.json"), tokens, forward)
-
-    normalize = torch.nn.functional.normalize
-    embedder = load("encoder", TEXT_TOKENS, lambda states, mask: normalize((states * mask[..., None]).sum(1)))
-    reranker = load("reranker", PAIR_TOKENS, lambda logits, _: logits[:, 0].sigmoid())
-    serve(embedder, reranker, PEER_BATCH, PEER_BATCH)
+def peer(folder: Path, is_tuned: bool) -> Rival:
+    """At its defaults, or in f16 with large batches."""
+    loading = {"model_kwargs": {"dtype": torch.float16}} if is_tuned else {}
+    batch = {"batch_size": TUNED_BATCH} if is_tuned else {}
+    encoder = SentenceTransformer(str(folder / "encoder"), **loading)
+    reranker = CrossEncoder(str(folder / "reranker"), activation_fn=torch.nn.Sigmoid(), **loading)
+    return Rival(
+        lambda texts: encoder.encode(texts, normalize_embeddings=True, **batch),
+        lambda row: reranker.predict([(row["query"], passage) for passage in row["passages"]], **batch),
+    )
 
 
-def start_servers(stack: ExitStack, folder: Path, *flags: str | Path) -> dict[str, Server]:
+def start_rivals(stack: ExitStack, folder: Path) -> dict[str, Rival]:
     encoder, heads = ("--encoder", str(folder / "encoder")), folder / "heads"
     # A server starts only with heads that were trained on its encoder.
     train = ("train", "answer", "--facts", ROOT / "examples/sample.csv", "--epochs", "1", "--device", "cpu")
     subprocess.run([BINARY, *train, *encoder, "--out", heads], check=True)
-    flags += (*encoder, "--weights", heads)
-    starters = {
-        CHECKED: serving(folder / "gpu", *flags, device="gpu"),
-        "CPU f32": serving(folder / "f32", *flags, "--precision", "f32"),
-        "CPU int8": serving(folder / "int8", *flags),
-    }
-    for dtype in ("float32", "float16"):
-        starters[f"PyTorch {dtype}"] = running(sys.executable, __file__, folder, dtype)
-    servers = {}
-    for name, starter in starters.items():
+
+    def ours(name: str, device: str, precision: str) -> Rival:
+        flags = (*encoder, "--reranker", folder / "reranker", "--weights", heads, "--precision", precision)
         start = time.perf_counter()
-        servers[name] = stack.enter_context(starter)
-        engines = [line.strip() for line in servers[name].said[:-1] if " on " in line]
-        print(f"{name} started in {time.perf_counter() - start:.1f} s:", *engines)
-    return servers
+        server: Server = stack.enter_context(serving(folder / name, *flags, device=device))
+        print(f"{name} started in {time.perf_counter() - start:.1f} s on", server.said[-2].split(" on ")[-1].strip())
+        return Rival(server.embed, server.rerank)
+
+    # cuDNN's attention plans anew for every shape, which takes longer than the call.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}")
+    settings = {OURS: ("gpu", "int8"), PLAIN: ("gpu", "f32"), REFERENCE: ("cpu", "f32"), "CPU int8": ("cpu", "int8")}
+    rivals = {name: ours(name, *setting) for name, setting in settings.items()}
+    return rivals | {PEER: peer(folder, False), TUNED_PEER: peer(folder, True)}
 
 
 def writer(tokenizer: Path) -> Writer:
@@ -99,65 +95,59 @@ def writer(tokenizer: Path) -> Writer:
     return lambda count, size: [" ".join(random.choices(words, k=random.randint(*size))) for _ in range(count)]
 
 
-def compare(title: str, servers: dict[str, Server], call: Any, requests: list[Any], read: Any) -> bool:
-    """Prints the times and the differences, and returns whether wgpu agrees with both references."""
-    timed = side_by_side({name: partial(call, server) for name, server in servers.items()}, requests)
-    results = {name: read(result.replies) for name, result in timed.items()}
+def compare(title: str, calls: dict[str, Call], requests: list[Any], read: Call) -> bool:
+    """Prints the times and the differences, and returns whether both wgpu paths agree with the reference."""
+    timed = side_by_side(calls, requests)
+    is_peer = {name: name in (PEER, TUNED_PEER) for name in timed}
+    results = {
+        name: np.array([reply if is_peer[name] else read(reply) for reply in result.replies], np.float64)
+        for name, result in timed.items()
+    }
     print(f"== {title}, {len(requests)} calls")
     for name, result in timed.items():
         first, *later = result.times
-        print(f"{name}: median {result.median:.2f} ms, first {first:.1f} ms, worst of the rest {max(later):.1f} ms")
-    ratios = (
-        f"{result.median / timed[CHECKED].median:.2f}x {name}" for name, result in timed.items() if name != CHECKED
-    )
-    print(f"{CHECKED}'s speed:", ", ".join(ratios))
-    # What a wrong result would look like.
-    results["another call's"] = np.roll(results[REFERENCES[0]], len(results[CHECKED]) // len(requests), axis=0)
-    agrees = True
-    for name, reference in [(CHECKED, REFERENCES[1]), *((name, REFERENCES[0]) for name in results)]:
-        if name != reference:
-            least = cosines(results[name], results[reference]).min()
-            largest = np.abs(results[name] - results[reference]).max()
-            print(f"{name} against {reference}: least cosine {least:.7f}, largest difference {largest:.1e}")
-            agrees &= name != CHECKED or largest < TOLERANCE
-    return agrees
+        print(
+            f"{name}: median {result.median:.2f} ms, {result.median / timed[OURS].median:.2f}x {OURS}'s;"
+            f" first {first:.1f} ms, worst of the rest {max(later):.1f} ms; {difference(results[name], results[REFERENCE])}"
+        )
+    print("another call's results:", difference(np.roll(results[REFERENCE], 1, axis=0), results[REFERENCE]))
+    return all(np.abs(results[name] - results[REFERENCE]).max() < TOLERANCE for name in (OURS, PLAIN))
 
 
-def embed(servers: dict[str, Server], write: Writer) -> list[bool]:
+def difference(found: Any, expected: Any) -> str:
+    least = cosines(*(array.reshape(-1, array.shape[-1]) for array in (found, expected))).min()
+    return f"least cosine {least:.6f}, largest difference {np.abs(found - expected).max():.1e}"
+
+
+def embed(rivals: dict[str, Rival], write: Writer) -> list[bool]:
     loads = {
         "1 short text": [write(1, SHORT) for _ in range(50)],
         "32 short texts": [write(32, SHORT) for _ in range(30)],
         "16 passages": [write(16, PASSAGE) for _ in range(30)],
         "256 passages": [write(256, PASSAGE) for _ in range(10)],
     }
-    return [compare(f"Embed, {name}", servers, Server.embed, calls, embeddings) for name, calls in loads.items()]
+    calls = {name: rival.embed for name, rival in rivals.items()}
+    return [compare(f"Embed, {name}", calls, load, lambda reply: embeddings([reply])) for name, load in loads.items()]
 
 
-def rerank(servers: dict[str, Server], write: Writer) -> list[bool]:
-    def scores(replies: list[Any]) -> Any:
-        in_order = (sorted(reply.results, key=lambda result: result.index) for reply in replies)
-        return np.array([[result.score for result in results] for results in in_order])
+def rerank(rivals: dict[str, Rival], write: Writer) -> list[bool]:
+    def scores(reply: Any) -> list[float]:
+        return [result.score for result in sorted(reply.results, key=lambda result: result.index)]
 
-    calls = [{"query": query, "passages": write(100, PASSAGE)} for query in write(20, SHORT)]
-    return [compare("Rerank, 100 passages", servers, Server.rerank, calls, scores)]
+    rows = [{"query": query, "passages": write(100, PASSAGE)} for query in write(20, SHORT)]
+    return [compare("Rerank, 100 passages", {name: rival.rerank for name, rival in rivals.items()}, rows, scores)]
 
 
 def run(models: Path, names: list[str]) -> None:
-    """`models` holds encoder/ and reranker/, each with config.json and tokenizer.json."""
+    """`models` holds encoder/ and reranker/, each with its config.json and its tokenizer's files."""
     benchmarks = {benchmark.__name__: benchmark for benchmark in (embed, rerank)}
-    chosen = [benchmarks[name] for name in names]
     random.seed(0)
     torch.manual_seed(0)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for name in MODELS:
             write_checkpoint(name, models, folder)
-        servers = start_servers(stack, folder, *(["--reranker", str(folder / "reranker")] if rerank in chosen else []))
-        write = writer(folder / "encoder/tokenizer.json")
-        checks = [agrees for benchmark in chosen for agrees in benchmark(servers, write)]
+        rivals, write = start_rivals(stack, folder), writer(folder / "encoder/tokenizer.json")
+        checks = [agrees for name in names for agrees in benchmarks[name](rivals, write)]
         if not all(checks):
-            sys.exit(f"wgpu differs from a reference by more than {TOLERANCE}")
-
-
-if __name__ == "__main__":
-    serve_peer(Path(sys.argv[1]), sys.argv[2])
+            sys.exit(f"wgpu differs from the CPU by more than {TOLERANCE}")

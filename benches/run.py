@@ -36,8 +36,13 @@ def parser() -> argparse.ArgumentParser:
     add("--peer-facts", type=int, metavar="N", help="the peers of `ask-peers` index only so many facts")
     add("--misses", action="store_true", help="prints what `hoaxes` and `facts` get wrong")
     add("--serve", type=shlex.split, default=[], metavar="'FLAGS'", help="more for `factmem serve`")
-    add("--device", choices=("cpu", "gpu"), default="cpu", help="on a GPU, `embed` and `rerank` run beside PyTorch")
-    add("--models", type=Path, help="for those two: encoder/ and reranker/, each with config.json and tokenizer.json")
+    add(
+        "--device",
+        choices=("cpu", "gpu"),
+        default="cpu",
+        help="on a GPU, `embed` and `rerank` run beside sentence-transformers",
+    )
+    add("--models", type=Path, help="for those two: encoder/ and reranker/, each with config.json and its tokenizer")
     return parser
 
 

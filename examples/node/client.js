@@ -3,10 +3,10 @@
 //   npm install --prefix examples/node
 //   node examples/node/client.js
 
-const path = require("node:path");
-const { promisify } = require("node:util");
-const grpc = require("@grpc/grpc-js");
-const { loadSync } = require("@grpc/proto-loader");
+import path from "node:path";
+import { promisify } from "node:util";
+import grpc from "@grpc/grpc-js";
+import { loadSync } from "@grpc/proto-loader";
 
 const namespace = "example-node";
 const facts = [
@@ -16,7 +16,7 @@ const facts = [
 const passages = ["Team Harbour is paged at extension 4100.", "Team Ledger is paged at extension 4200."];
 
 const protos = loadSync(["factmem/v1/memory.proto", "factmem/v1/query.proto"], {
-  includeDirs: [path.join(__dirname, "../../proto")],
+  includeDirs: [path.join(import.meta.dirname, "../../proto")],
   longs: Number,
   defaults: true,
 });
@@ -30,25 +30,21 @@ if (key) metadata.set("authorization", `Bearer ${key}`);
 
 const call = (service, method, request) => promisify(service[method]).call(service, request, metadata);
 
-async function main() {
-  const operations = facts.map((fact) => ({ put: { fact } }));
-  const { revision } = await call(memory, "Write", { namespace, operations });
-  console.log(`wrote revision ${revision}`);
+const operations = facts.map((fact) => ({ put: { fact } }));
+const { revision } = await call(memory, "Write", { namespace, operations });
+console.log(`wrote revision ${revision}`);
 
-  const { answers } = await call(query, "Ask", { namespace, question: "Who leads the team that owns billing-api?" });
-  for (const answer of answers) console.log(`answer: ${answer.entity.name}`);
+const { answers } = await call(query, "Ask", { namespace, question: "Who leads the team that owns billing-api?" });
+for (const answer of answers) console.log(`answer: ${answer.entity.name}`);
 
-  // Neither passage names billing-api: it is the stored fact that tells them apart.
-  const { results } = await call(query, "Rerank", { namespace, query: "who do I page about billing-api", passages });
-  console.log(`best passage: ${passages[results[0].index]}`);
+// Neither passage names billing-api: it is the stored fact that tells them apart.
+const { results } = await call(query, "Rerank", { namespace, query: "who do I page about billing-api", passages });
+console.log(`best passage: ${passages[results[0].index]}`);
 
-  // A watch never ends by itself. This one starts just before the write, and stops once it has seen it.
-  const watch = memory.Watch({ namespace, afterRevision: revision - 1 }, metadata);
-  for await (const { added } of watch) {
-    for (const { fact } of added) if (fact) console.log(`added: ${fact.subject} ${fact.relation} ${fact.object}`);
-    break;
-  }
-  watch.cancel();
+// A watch never ends by itself. This one starts just before the write, and stops once it has seen it.
+const watch = memory.Watch({ namespace, afterRevision: revision - 1 }, metadata);
+for await (const { added } of watch) {
+  for (const { fact } of added) if (fact) console.log(`added: ${fact.subject} ${fact.relation} ${fact.object}`);
+  break;
 }
-
-main();
+watch.cancel();

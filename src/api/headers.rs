@@ -20,7 +20,7 @@ pub const AT_FAULT: &str = "factmem-at-fault";
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
 
 /// The [`NAMESPACE`] header alone.
-pub fn naming(namespace: &str) -> HeaderMap {
+pub fn namespace_header(namespace: &str) -> HeaderMap {
     let value = HeaderValue::try_from(utf8_percent_encode(namespace, ESCAPED).to_string());
     value.into_iter().map(|value| (NAMESPACE, value)).collect()
 }
@@ -28,4 +28,9 @@ pub fn naming(namespace: &str) -> HeaderMap {
 /// Empty if they name none.
 pub fn namespace_in(headers: &HeaderMap) -> String {
     headers.get(NAMESPACE).map(|name| percent_decode(name.as_bytes()).decode_utf8_lossy().into()).unwrap_or_default()
+}
+
+/// The positions under [`AT_FAULT`].
+pub fn at_fault(status: &tonic::Status) -> impl Iterator<Item = usize> {
+    status.metadata().get_all(AT_FAULT).into_iter().filter_map(|index| index.to_str().ok()?.parse().ok())
 }

@@ -58,10 +58,13 @@ impl Demo {
             run(step, &address).await?;
         }
         let request = r#"{"question": "What depends on ledger-db?"}"#;
-        println!(
-            "\nWhile the demo is serving, open the console at {console}, or try:\n  curl -d '{request}' {console}/factmem.v1.QueryService/Ask\n  grpcurl -plaintext -d '{request}' {address} factmem.v1.QueryService/Ask"
-        );
-        if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
+        let when =
+            if is_attended { "While the demo is serving" } else { "In a terminal the demo would go on serving. There" };
+        println!("\n{when}, open the console at {console}, or try:");
+        println!("  curl -d '{request}' {console}/factmem.v1.QueryService/Ask");
+        println!("  grpcurl -plaintext -d '{request}' {address} factmem.v1.QueryService/Ask");
+        if is_attended {
             println!("\nServing on {address}. Ctrl-C stops it, and discards the sample memory.");
             signal.await;
         }

@@ -12,7 +12,7 @@ use tonic::Status;
 
 use super::{CliError, remote::Remote, show};
 use crate::{
-    api::{AT_FAULT, FULL_MESSAGE_BYTES, ImportRequest, in_messages},
+    api::{FULL_MESSAGE_BYTES, ImportRequest, at_fault, in_messages},
     formats::{FormatError, Place, ReadOptions, Reader},
 };
 
@@ -106,9 +106,7 @@ fn send(
 
 /// Names the lines of the records that the server refused.
 fn blame(status: &Status, places: &[Place]) -> CliError {
-    let indices =
-        status.metadata().get_all(AT_FAULT).iter().filter_map(|index| index.to_str().ok()?.parse::<usize>().ok());
-    let lines = indices.filter_map(|index| places.get(index)).dedup().join(" and ");
+    let lines = at_fault(status).filter_map(|index| places.get(index)).dedup().join(" and ");
     if status.message().starts_with("records[") {
         CliError::Refused(format!("{lines}: {}", show::refusal(status)))
     } else {

@@ -34,14 +34,15 @@ pub struct Mcp {
 
 impl Mcp {
     pub async fn run(self) -> Result<(), CliError> {
-        let client = self.client().await?.with_headers(api::naming(&self.namespace));
+        let client = self.client().await?.with_headers(api::namespace_header(&self.namespace));
         Ok(mcp::serve(client, self.namespace).await?)
     }
 
     async fn client(&self) -> Result<Client, CliError> {
         // Not read by clap, for which either variable would conflict with the other's flag.
-        let server = self.server.clone().or(env::var("FACTMEM_SERVER").ok().filter(|_| self.data.is_none()));
-        let folder = match (server, self.data.clone().or(env::var_os("FACTMEM_DATA").map(PathBuf::from))) {
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let server = self.server.clone().or(variable("FACTMEM_SERVER").filter(|_| self.data.is_none()));
+        let folder = match (server, self.data.clone().or(variable("FACTMEM_DATA").map(PathBuf::from))) {
             (Some(address), _) => return Ok(self.client.connect(&address).await?),
             (None, Some(folder)) => folder,
             (None, None) => {

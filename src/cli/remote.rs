@@ -25,7 +25,7 @@ pub struct Remote {
 
 impl Remote {
     pub async fn connect(&self) -> Result<Client, ConnectError> {
-        Ok(self.options.connect(&self.server).await?.with_headers(api::naming(&self.namespace)))
+        Ok(self.options.connect(&self.server).await?.with_headers(api::namespace_header(&self.namespace)))
     }
 
     /// The same server's other namespace.

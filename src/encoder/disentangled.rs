@@ -3,12 +3,7 @@
 use burn::{nn::Linear, prelude::*};
 use itertools::iproduct;
 
-use super::{
-    config::TransformerConfig,
-    distances::Distances,
-    layer::{Layer, project},
-    parcel::{Delivery, Parcel},
-};
+use super::{config::TransformerConfig, distances::Distances, padding::indices, transformer::Layer};
 
 pub(super) struct Relative {
     /// The rows of the table that the batch uses.
@@ -18,20 +13,14 @@ pub(super) struct Relative {
 }
 
 impl Relative {
-    pub fn pack(
-        parcel: &mut Parcel,
-        table: Tensor<2>,
-        config: &TransformerConfig,
-        length: usize,
-    ) -> impl FnOnce(&Delivery) -> Self + use<> {
+    pub fn new(table: Tensor<2>, config: &TransformerConfig, length: usize) -> Self {
         let (distances, last) = (Distances::new(config), config.window() - 1);
         let used = distances.rows(length.min(last + 1));
         // Padding may reach past the window.
         let rows = iproduct!(0..length, 0..length)
             .map(|(query, key)| distances.row(query.min(last), key.min(last)) - used.start);
-        let rows = parcel.pack_rows(rows);
-        move |delivery| Self {
-            rows: delivery.rows(&rows).reshape([1, 1, length, length]),
+        Self {
+            rows: indices(rows, &table.device()).reshape([1, 1, length, length]),
             table: table.narrow(0, used.start, used.len()),
         }
     }
@@ -39,11 +28,11 @@ impl Relative {
     /// Both are `[texts, heads, tokens, head width]`. Returns `[texts, heads, queries, keys]`.
     pub fn scores(&self, layer: &Layer, query: Tensor<4>, key: Tensor<4>) -> Tensor<4> {
         let ([texts, heads, queries, head_width], [.., keys, _]) = (query.dims(), key.dims());
-        let by_head = |linear: &Linear| {
-            project(linear, self.table.clone()).transpose().reshape([1, heads, head_width, self.table.dims()[0]])
+        let project = |linear: &Linear| {
+            linear.forward(self.table.clone()).transpose().reshape([1, heads, head_width, self.table.dims()[0]])
         };
         let rows = self.rows.clone().narrow(2, 0, queries).expand([texts, heads, queries, keys]);
-        let of_keys = key.matmul(by_head(&layer.query)).swap_dims(2, 3).gather(2, rows.clone());
-        query.matmul(by_head(&layer.key)).gather(3, rows) + of_keys
+        let of_keys = key.matmul(project(&layer.query)).swap_dims(2, 3).gather(2, rows.clone());
+        query.matmul(project(&layer.key)).gather(3, rows) + of_keys
     }
 }

@@ -26,6 +26,11 @@ impl Distances {
         self.rows[self.rows.len() / 2 + query - key]
     }
 
+    /// The row for each distance, from the most negative on.
+    pub fn all(self) -> Vec<usize> {
+        self.rows
+    }
+
     /// The rows that a text of this length uses.
     pub fn rows(&self, length: usize) -> std::ops::Range<usize> {
         self.row(0, length - 1)..self.row(length - 1, 0) + 1

@@ -1,19 +1,19 @@
 //! Fetches a model's file into the usual Hugging Face cache.
-//!
-//! `hf-hub`'s own download reads a file's commit from a ranged GET, where mirrors do not send it.
 
 use std::{
     env, fs,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Duration,
 };
 
-use hf_hub::Cache;
 use indicatif::{ProgressBar, ProgressStyle};
 use reqwest::{Client, Method, Response, StatusCode, redirect::Policy};
 
-use super::pins::Pin;
+use super::{
+    hub_cache::{self, CachedModel},
+    pins::Pin,
+};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Before each further attempt.
@@ -43,13 +43,14 @@ impl DownloadError {
 
 /// The file's path in the cache. A file takes that name only once it is whole.
 pub async fn cached(model: &str, file: &str) -> Result<PathBuf, DownloadError> {
-    let download = Download { model, file, pin: Pin::of(model, file), cache: cache() };
+    let download = Download { model, file, pin: Pin::of(model, file), cache: CachedModel::new(model) };
     if let Some(path) = download.in_cache().await? {
         return Ok(path);
     }
     if env::var("HF_HUB_OFFLINE").is_ok_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())) {
         return Err(DownloadError::Offline);
     }
+    tracing::info!("downloading {file} of {model}");
     let mut pauses = PAUSES.into_iter();
     loop {
         match download.attempt().await {
@@ -64,24 +65,17 @@ pub async fn cached(model: &str, file: &str) -> Result<PathBuf, DownloadError> {
     }
 }
 
-/// Where the hub's Python client keeps it.
-fn cache() -> Cache {
-    let under = |variable, folder| env::var_os(variable).map(|path| Path::new(&path).join(folder));
-    let chosen = under("HF_HUB_CACHE", "").or(under("HF_HOME", "hub")).or(under("XDG_CACHE_HOME", "huggingface/hub"));
-    chosen.map_or_else(Cache::default, Cache::new)
-}
-
 struct Download<'a> {
     model: &'a str,
     file: &'a str,
     pin: Option<Pin>,
-    cache: Cache,
+    cache: CachedModel,
 }
 
 impl Download<'_> {
     async fn in_cache(&self) -> io::Result<Option<PathBuf>> {
-        let Some(pin) = self.pin else { return Ok(self.cache.model(self.model.into()).get(self.file)) };
-        let path = self.folder(pin.commit).join(self.file);
+        let Some(pin) = self.pin else { return Ok(self.cache.latest(self.file)) };
+        let path = self.cache.folder(pin.commit).join(self.file);
         Ok((path.exists() && pin.fits(&path).await?).then_some(path))
     }
 
@@ -101,7 +95,7 @@ impl Download<'_> {
         let progress = ProgressBar::new(response.content_length().unwrap_or_default())
             .with_style(style)
             .with_message(format!("{}: {}", self.model, self.file));
-        let folder = self.folder(&commit);
+        let folder = self.cache.folder(&commit);
         fs::create_dir_all(&folder)?;
         // Not private, as a temporary file is: other users may share the cache.
         let mut partial = tempfile::Builder::new().make_in(&folder, |path| fs::File::create_new(path))?;
@@ -112,7 +106,7 @@ impl Download<'_> {
         match self.pin {
             Some(pin) if !pin.fits(partial.path()).await? => return Err(DownloadError::Checksum),
             Some(_) => {}
-            None => self.cache.model(self.model.into()).create_ref(&commit)?,
+            None => self.cache.set_latest(&commit)?,
         }
         partial.persist(folder.join(self.file)).map_err(io::Error::from)?;
         Ok(folder.join(self.file))
@@ -134,16 +128,12 @@ impl Download<'_> {
         let url = format!("{}/{}/resolve/{revision}/{}", endpoint.trim_end_matches('/'), self.model, self.file);
         let client = Client::builder().connect_timeout(PATIENCE).read_timeout(PATIENCE).redirect(redirects).build()?;
         // The default models are public, and a stale token would only get them refused.
-        let token = env::var("HF_TOKEN").ok().or_else(|| self.cache.token()).filter(|_| self.pin.is_none());
+        let token = hub_cache::token().filter(|_| self.pin.is_none());
         token
             .into_iter()
             .fold(client.request(method, url), |request, token| request.bearer_auth(token))
             .send()
             .await?
             .error_for_status()
-    }
-
-    fn folder(&self, commit: &str) -> PathBuf {
-        self.cache.model(self.model.into()).pointer_path(commit)
     }
 }

@@ -2,23 +2,21 @@
 
 use std::{fmt, thread::available_parallelism};
 
-use burn::{
-    prelude::*,
-    tensor::{DeviceType, FloatDType},
-};
-use itertools::iproduct;
+use burn::{prelude::*, tensor::DeviceType};
 
 use super::{
     EncoderError,
     config::TransformerConfig,
     fused::{FusedTransformer, Kernel},
-    padding::Shape,
-    tokens::{Batch, Output},
+    gpu::GpuTransformer,
+    tokens::Batch,
     transformer::Transformer,
+    word_table::WordTable,
 };
 
-/// The texts and tokens of the batches whose kernels a GPU compiles before it serves: a question, its words, some passages.
-const WARM_UP: [(usize, usize); 4] = [(1, 16), (8, 16), (32, 32), (32, 128)];
+/// A core is fastest on a batch that stays in its cache, a GPU on one that fills it.
+const CPU_BATCH_TOKENS: usize = 256;
+const GPU_BATCH_TOKENS: usize = 8192;
 
 /// Where the encoder runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -35,70 +33,72 @@ pub enum DeviceChoice {
 /// The encoder's arithmetic.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Precision {
-    /// Fused, quantised layers. On a GPU, f16 products if it has them
+    /// Fused layers: quantised on the CPU, and in f16 on a GPU that has it
     #[default]
     Int8,
     /// The plain burn model
     F32,
 }
 
-pub(super) enum Engine {
-    Fused(FusedTransformer),
-    Cpu(Transformer),
-    /// With its arithmetic and its name.
-    Gpu(Transformer, String),
+pub(super) struct Engine {
+    path: Path,
+    /// Its name, if the model is on one.
+    gpu: Option<String>,
+}
+
+enum Path {
+    Fused(Box<FusedTransformer>),
+    Gpu(Box<GpuTransformer>),
+    Plain(Box<Transformer>),
 }
 
 impl Engine {
-    pub fn new(transformer: Transformer, choice: DeviceChoice, precision: Precision) -> Result<Self, EncoderError> {
-        if let Some(gpu) = find_gpu(choice)? {
-            return Self::on_gpu(transformer.to_device(&gpu), &gpu, precision);
-        }
-        Ok(if precision == Precision::Int8 && FusedTransformer::supports(transformer.config()) {
-            Self::Fused(FusedTransformer::new(&transformer, Kernel::fastest())?)
-        } else {
-            Self::Cpu(transformer)
-        })
-    }
-
-    fn on_gpu(model: Transformer, gpu: &Device, precision: Precision) -> Result<Self, EncoderError> {
-        let name = gpu.identity().map(|identity| identity.name).unwrap_or_default();
-        let engine = match precision != Precision::F32 && gpu.supports_dtype(FloatDType::F16) {
-            true => Self::Gpu(model.with_half_products(), format!("f16, {name}")),
-            false => Self::Gpu(model, format!("f32, {name}")),
+    pub fn new(model: Transformer, choice: DeviceChoice, precision: Precision) -> Result<Self, EncoderError> {
+        let (gpu, is_fast) = (find_gpu(choice)?, precision == Precision::Int8);
+        let path = match &gpu {
+            Some(gpu) if is_fast && GpuTransformer::supports(model.config()) => {
+                let model = GpuTransformer::new(&model, gpu);
+                // A batch can be somewhat larger than was reckoned from its bytes.
+                model.warm_up(2 * GPU_BATCH_TOKENS).map(|()| Path::Gpu(model.into()))?
+            }
+            Some(gpu) => Path::Plain(model.to_device(gpu).into()),
+            None if is_fast && FusedTransformer::supports(model.config()) => {
+                Path::Fused(FusedTransformer::new(&model, Kernel::fastest())?.into())
+            }
+            None => Path::Plain(model.into()),
         };
-        for ((texts, length), output) in iproduct!(WARM_UP, [Output::Sum, Output::First]) {
-            engine.forward(&Batch::blank(texts, length.min(engine.config().window()), output), &mut || 0)?;
-        }
-        Ok(engine)
+        Ok(Self { path, gpu: gpu.map(|gpu| gpu.identity().map(|identity| identity.name).unwrap_or_default()) })
     }
 
     pub fn config(&self) -> &TransformerConfig {
-        match self {
-            Self::Fused(model) => model.config(),
-            Self::Cpu(model) | Self::Gpu(model, _) => model.config(),
+        match &self.path {
+            Path::Fused(model) => model.config(),
+            Path::Gpu(model) => model.config(),
+            Path::Plain(model) => model.config(),
         }
+    }
+
+    /// The word embeddings, if it keeps them in this form.
+    pub fn words(&self) -> Option<&WordTable> {
+        if let Path::Fused(model) = &self.path { Some(model.words()) } else { None }
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        self.gpu.is_some()
     }
 
     /// How many batches run at once.
     pub fn workers(&self) -> usize {
-        match self {
-            Self::Fused(_) | Self::Cpu(_) => available_parallelism().map_or(1, usize::from),
-            Self::Gpu(..) => 1,
-        }
+        if self.is_on_gpu() { 1 } else { available_parallelism().map_or(1, usize::from) }
     }
 
-    /// A core is fastest on a batch that stays in its cache, a GPU on one that fills it.
     pub fn batch_tokens(&self) -> usize {
-        match self {
-            Self::Fused(_) | Self::Cpu(_) => 256,
-            Self::Gpu(..) => 8192,
-        }
+        if self.is_on_gpu() { GPU_BATCH_TOKENS } else { CPU_BATCH_TOKENS }
     }
 
-    /// Whether so many texts can share a batch with one of this length. The fused layers pad nothing.
+    /// Whether so many texts can share a batch with one of this length. Only the plain model pads.
     pub fn can_pad(&self, texts: usize, length: usize) -> bool {
-        matches!(self, Self::Fused(_)) || texts * length <= 2 * self.batch_tokens()
+        !matches!(self.path, Path::Plain(_)) || texts * length <= 2 * self.batch_tokens()
     }
 
     /// The multiplications in its linear layers.
@@ -109,26 +109,25 @@ impl Engine {
 
     /// Returns the batch's output, row by row. `between_layers` says how many other workers are idle.
     pub fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut() -> usize) -> Result<Vec<f32>, EncoderError> {
-        let (model, shape) = match self {
-            Self::Fused(model) => return Ok(model.forward(batch, between_layers)),
-            Self::Cpu(model) => (model, Shape::snug(&batch.texts)),
-            Self::Gpu(model, _) => (model, Shape::snug(&batch.texts).bucketed()),
-        };
-        model.states(batch, shape, &mut || _ = between_layers()).try_into_vec_as().map_err(EncoderError::failed)
+        match &self.path {
+            Path::Fused(model) => Ok(model.forward(batch, between_layers)),
+            Path::Gpu(model) => model.forward(batch, &mut || _ = between_layers()),
+            Path::Plain(model) => model.forward(batch, &mut || _ = between_layers()),
+        }
     }
 }
 
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Fused(model) => write!(f, "CPU, int8, {:?} kernel", model.kernel()),
-            Self::Cpu(_) => write!(f, "CPU, f32"),
-            Self::Gpu(_, name) => write!(f, "wgpu, {name}"),
+        match (&self.path, self.gpu.as_deref().unwrap_or("CPU")) {
+            (Path::Fused(model), cpu) => write!(f, "{cpu}, int8, {:?} kernel", model.kernel()),
+            (Path::Gpu(model), gpu) => write!(f, "{gpu}, {}, fused", model.dtype().name()),
+            (Path::Plain(_), device) => write!(f, "{device}, f32"),
         }
     }
 }
 
-fn find_gpu(choice: DeviceChoice) -> Result<Option<Device>, EncoderError> {
+pub(super) fn find_gpu(choice: DeviceChoice) -> Result<Option<Device>, EncoderError> {
     if choice == DeviceChoice::Cpu {
         return Ok(None);
     }

@@ -4,7 +4,6 @@ use burn::prelude::*;
 
 use super::{
     Encoder, EncoderError, PairEncoder, Sequence,
-    padding::Shape,
     tokens::{Batch, Output},
     transformer::Transformer,
 };
@@ -27,7 +26,7 @@ impl FirstLayer {
     /// The pairs' states, end to end: `[tokens, width]`. Gradients reach the drift.
     pub fn forward(&self, drift: Drift, pairs: Vec<Sequence>) -> Tensor<2> {
         let (moved, batch) = (self.moved(Some(drift)), Batch::new(pairs, Output::Before(1)));
-        moved.states(&batch, Shape::snug(&batch.texts), &mut || ())
+        moved.through(.., moved.embed(&batch), &batch.texts, batch.output, |_, states| states)
     }
 
     /// The same on the encoder's queue and fast path.

@@ -3,41 +3,9 @@
 use std::ops::Range;
 
 use burn::prelude::*;
-use itertools::Itertools;
-
-use super::parcel::{Delivery, Parcel};
 
 /// Added to the attention score of padding, so that it gets no weight.
 const HIDDEN: f32 = -1e9;
-
-/// The sizes that a batch is computed at.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Shape {
-    pub tokens: usize,
-    pub texts: usize,
-    /// What each text is padded to.
-    pub length: usize,
-}
-
-impl Shape {
-    pub fn snug(texts: &[Range<usize>]) -> Self {
-        Self {
-            tokens: texts.last().map_or(0, |rows| rows.end),
-            texts: texts.len(),
-            length: texts.iter().map(|rows| rows.len()).max().unwrap_or(1).next_multiple_of(16),
-        }
-    }
-
-    /// Rounded up by less than half, to few distinct sizes, so that a GPU reuses its kernels and buffers.
-    pub fn bucketed(self) -> Self {
-        let bucket = |size: usize| size.next_multiple_of((size.next_power_of_two() / 4).max(1));
-        Self {
-            tokens: bucket(self.tokens.next_multiple_of(16)),
-            texts: bucket(self.texts),
-            length: bucket(self.length),
-        }
-    }
-}
 
 pub(super) struct Padding {
     packed_rows: Tensor<1, Int>,
@@ -49,28 +17,24 @@ pub(super) struct Padding {
 }
 
 impl Padding {
-    /// Filler texts repeat the last one, and filler tokens the first.
-    pub fn pack(
-        parcel: &mut Parcel,
-        texts: &[Range<usize>],
-        shape: Shape,
-        heads: usize,
-    ) -> impl FnOnce(&Delivery) -> Self + use<> {
-        let padded = || texts.iter().chain(texts.last().into_iter().cycle()).take(shape.texts);
-        let slots =
-            || padded().flat_map(|rows| (rows.start..rows.start + shape.length).map(move |row| (row, rows.end)));
-        let filled = slots().take(texts.len() * shape.length).positions(|(row, end)| row < end);
-        let packed_rows = parcel.pack_rows(slots().map(|(row, end)| row.min(end - 1)));
-        let padded_rows = parcel.pack_rows(filled.pad_using(shape.tokens, |_| 0));
-        let first_rows = parcel.pack_rows(padded().map(|rows| rows.start));
-        let bias = parcel.pack(slots().map(|(row, end)| if row < end { 0.0 } else { HIDDEN }));
-        move |delivery| Self {
-            packed_rows: delivery.rows(&packed_rows),
-            padded_rows: delivery.rows(&padded_rows),
-            first_rows: delivery.rows(&first_rows),
-            bias: delivery.values(&bias).reshape([shape.texts, 1, 1, shape.length]),
+    pub fn new(texts: &[Range<usize>], heads: usize, device: &Device) -> Self {
+        // Few distinct lengths mean few GPU kernels to compile.
+        let length = texts.iter().map(|rows| rows.len()).max().unwrap_or(1).next_multiple_of(16);
+        let slots = || texts.iter().flat_map(|rows| (rows.start..rows.start + length).map(move |row| (row, rows.end)));
+        let bias = slots().map(|(row, end)| if row < end { 0.0 } else { HIDDEN }).collect();
+        let filled = slots().enumerate().filter(|(_, (row, end))| row < end);
+        Self {
+            packed_rows: indices(slots().map(|(row, end)| row.min(end - 1)), device),
+            padded_rows: indices(filled.map(|(slot, _)| slot), device),
+            first_rows: indices(texts.iter().map(|rows| rows.start), device),
+            bias: Tensor::from_data(TensorData::new::<f32, _>(bias, [texts.len(), 1, 1, length]), device),
             heads,
         }
+    }
+
+    /// The length that the texts are padded to.
+    pub fn length(&self) -> usize {
+        self.bias.dims()[3]
     }
 
     pub fn bias(&self) -> Tensor<4> {
@@ -104,4 +68,10 @@ impl Padding {
     pub fn sums(&self, packed: Tensor<2>) -> Tensor<2> {
         self.unpad(self.bias().exp().matmul(self.pad(packed)))
     }
+}
+
+/// Row numbers, as `select` takes them.
+pub fn indices(rows: impl IntoIterator<Item = usize>, device: &Device) -> Tensor<1, Int> {
+    let rows: Vec<i32> = rows.into_iter().map(|row| row as i32).collect();
+    Tensor::from_data(rows.as_slice(), device)
 }

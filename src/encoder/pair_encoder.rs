@@ -34,10 +34,7 @@ impl PairEncoder {
         let config = transformer.config().clone();
         let engine = Engine::new(transformer.clone(), beside.options.device, beside.options.precision)?;
         Ok(Self {
-            words: match &engine {
-                Engine::Fused(model) => model.words().clone(),
-                _ => WordTable::new(&transformer)?,
-            },
+            words: engine.words().cloned().map_or_else(|| WordTable::new(&transformer), Ok)?,
             template: template(&tokenizer)?,
             unknown: ["[UNK]", "<unk>"].into_iter().find_map(|token| tokenizer.token_to_id(token)),
             model: Arc::new(Model { tokenizer, engine }),

@@ -91,13 +91,9 @@ impl Batch {
         Self { texts: end_to_end(sequences.iter().map(|sequence| sequence.tokens.ids.len())), sequences, output }
     }
 
-    /// So many texts of one length, which say nothing.
-    pub fn blank(texts: usize, length: usize, output: Output) -> Self {
-        let text = Sequence {
-            tokens: Tokens { ids: vec![0; length], spans: Vec::new() },
-            second: length,
-            additions: Vec::new(),
-        };
+    /// So many texts of one token.
+    pub fn blank(texts: usize, output: Output) -> Self {
+        let text = Sequence { tokens: Tokens { ids: vec![0], spans: Vec::new() }, second: 1, additions: Vec::new() };
         Self::new(vec![text; texts], output)
     }
 
@@ -120,7 +116,7 @@ impl Batch {
         })
     }
 
-    /// Gives each sequence its own rows of `states`. Any rows after those are filler.
+    /// Gives each sequence its own rows of `states`.
     pub fn split(self, states: &[f32], width: usize) -> Vec<Encoded> {
         let rows = match self.output {
             Output::Before(_) => self.texts,

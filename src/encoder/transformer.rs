@@ -1,20 +1,21 @@
-//! BERT and its kin as a burn module. It runs on any device, and is the source of the fused weights.
+//! BERT and its kin as a burn module, in f32. It runs on any device, and is the source of the fused weights.
 
 use std::{ops::Range, slice::SliceIndex};
 
 use burn::{
-    nn::{Embedding, EmbeddingConfig, LayerNorm, LayerNormConfig, LinearConfig},
+    nn::{Embedding, EmbeddingConfig, LayerNorm, LayerNormConfig, Linear, LinearConfig},
     prelude::*,
-    tensor::{FloatDType, IndexingUpdateOp},
+    tensor::{
+        IndexingUpdateOp,
+        activation::{gelu, softmax},
+    },
 };
-use itertools::Itertools;
 
 use super::{
+    EncoderError,
     config::{Family, TransformerConfig},
     disentangled::Relative,
-    layer::{Attention, Layer},
-    padding::{Padding, Shape},
-    parcel::{Delivery, Parcel},
+    padding::{Padding, indices},
     tokens::{Batch, Output},
 };
 
@@ -64,93 +65,50 @@ impl Transformer {
         &self.config
     }
 
-    /// The linear layers then multiply in f16. Sums, norms and attention stay in f32, where f16 would overflow.
-    pub(super) fn with_half_products(mut self) -> Self {
-        for Layer { query, key, value, mix, intermediate, output, .. } in &mut self.layers {
-            for linear in [query, key, value, mix, intermediate, output] {
-                linear.weight = linear.weight.clone().map(|weight| weight.cast(FloatDType::F16));
-                linear.bias = linear.bias.take().map(|bias| bias.map(|bias| bias.cast(FloatDType::F16)));
+    /// Returns the batch's output, row by row.
+    pub(super) fn forward(&self, batch: &Batch, between_layers: &mut dyn FnMut()) -> Result<Vec<f32>, EncoderError> {
+        let before_layer = |layer, states: Tensor<2>| {
+            between_layers();
+            let ((rows, values), device): ((Vec<_>, Vec<_>), _) = (batch.additions(layer).unzip(), states.device());
+            if rows.is_empty() {
+                return states;
             }
-        }
-        self
+            let values = Tensor::from_data(TensorData::new(values.concat(), [rows.len(), states.dims()[1]]), &device);
+            states.select_assign(0, indices(rows, &device), values, IndexingUpdateOp::Add)
+        };
+        let layers = ..batch.output.depth(self.layers.len());
+        let states = self.through(layers, self.embed(batch), &batch.texts, batch.output, before_layer);
+        states.try_into_vec_as().map_err(EncoderError::failed)
     }
 
-    /// The batch's output, and then any filler: `[rows, width]`. All that it needs reaches the device in one transfer.
-    pub(super) fn states(&self, batch: &Batch, shape: Shape, between_layers: &mut dyn FnMut()) -> Tensor<2> {
-        let (mut parcel, layers) = (Parcel::default(), ..batch.output.depth(self.layers.len()));
-        let tokens = [0, 1, 2].map(|part| {
-            let first = if part == 1 { self.config.first_position() } else { 0 };
-            parcel.pack_rows(batch.tokens().map(|token| first + token[part]).pad_using(shape.tokens, |_| 0))
-        });
-        let additions = (0..layers.end).map(|layer| {
-            let (rows, values): (Vec<_>, Vec<_>) = batch.additions(layer).unzip();
-            (!rows.is_empty()).then(|| (parcel.pack_rows(rows), parcel.pack(values.concat())))
-        });
-        let additions = additions.collect_vec();
-        let attention = self.pack_attention(&mut parcel, &batch.texts, shape);
-        let delivery = parcel.send(&self.words.weight.val().device());
-
-        let before_layer = |layer: usize, states: Tensor<2>| {
-            between_layers();
-            let Some((rows, values)) = &additions[layer] else { return states };
-            let values = delivery.values(values).reshape([rows.len(), self.config.hidden_size]);
-            states.select_assign(0, delivery.rows(rows), values, IndexingUpdateOp::Add)
+    /// `[tokens, width]`
+    pub(super) fn embed(&self, batch: &Batch) -> Tensor<2> {
+        let look_up = |table: &Embedding, part: usize, first: usize| {
+            let table = table.weight.val();
+            let rows = indices(batch.tokens().map(|token| first + token[part]), &table.device());
+            table.select(0, rows)
         };
-        let states = self.embed(tokens.map(|part| delivery.rows(&part)));
-        self.run(layers, states, &attention(&delivery), batch.output, before_layer)
+        let positions = self.positions.iter().map(|table| look_up(table, 1, self.config.first_position()));
+        let types = self.token_types.iter().map(|table| look_up(table, 2, 0));
+        self.norm.forward(positions.chain(types).fold(look_up(&self.words, 0, 0), Tensor::add))
     }
 
     /// Runs some layers over `[tokens, width]`. `before_layer` may change the states between them.
     pub(super) fn through(
         &self,
         layers: impl SliceIndex<[Layer], Output = [Layer]>,
-        states: Tensor<2>,
-        texts: &[Range<usize>],
-        output: Output,
-        before_layer: impl FnMut(usize, Tensor<2>) -> Tensor<2>,
-    ) -> Tensor<2> {
-        let mut parcel = Parcel::default();
-        let attention = self.pack_attention(&mut parcel, texts, Shape::snug(texts));
-        let attention = attention(&parcel.send(&states.device()));
-        self.run(layers, states, &attention, output, before_layer)
-    }
-
-    /// `[tokens, width]`
-    fn embed(&self, [words, positions, types]: [Tensor<1, Int>; 3]) -> Tensor<2> {
-        let look_up = |table: &Embedding, rows| table.weight.val().select(0, rows);
-        let positions = self.positions.as_ref().map(|table| look_up(table, positions));
-        let types = self.token_types.as_ref().map(|table| look_up(table, types));
-        self.norm.forward(positions.into_iter().chain(types).fold(look_up(&self.words, words), Tensor::add))
-    }
-
-    fn pack_attention<'a>(
-        &'a self,
-        parcel: &mut Parcel,
-        texts: &[Range<usize>],
-        shape: Shape,
-    ) -> impl FnOnce(&Delivery) -> Attention + use<'a> {
-        let padding = Padding::pack(parcel, texts, shape, self.config.num_attention_heads);
-        let relative =
-            self.distances.as_ref().map(|table| Relative::pack(parcel, table.rows(), &self.config, shape.length));
-        move |delivery| Attention {
-            padding: padding(delivery),
-            relative: relative.map(|relative| relative(delivery)),
-            scale: self.config.attention_scale(),
-        }
-    }
-
-    fn run(
-        &self,
-        layers: impl SliceIndex<[Layer], Output = [Layer]>,
         mut states: Tensor<2>,
-        attention: &Attention,
+        texts: &[Range<usize>],
         output: Output,
         mut before_layer: impl FnMut(usize, Tensor<2>) -> Tensor<2>,
     ) -> Tensor<2> {
-        let layers = &self.layers[layers];
+        let (layers, padding) =
+            (&self.layers[layers], Padding::new(texts, self.config.num_attention_heads, &states.device()));
+        let relative = self.distances.as_ref().map(|table| Relative::new(table.rows(), &self.config, padding.length()));
+        let attention = Attention { padding, relative, scale: self.config.attention_scale() };
         for (number, layer) in layers.iter().enumerate() {
             let first_only = output == Output::First && number + 1 == layers.len();
-            states = layer.forward(before_layer(number, states), attention, first_only);
+            states = layer.forward(before_layer(number, states), &attention, first_only);
         }
         if output == Output::Sum { attention.padding.sums(states) } else { states }
     }
@@ -166,5 +124,46 @@ impl DistanceTable {
     /// `[rows, width]`
     pub(super) fn rows(&self) -> Tensor<2> {
         self.norm.forward(self.table.weight.val())
+    }
+}
+
+/// What all the layers' attention over one batch shares.
+struct Attention {
+    padding: Padding,
+    relative: Option<Relative>,
+    scale: f32,
+}
+
+#[derive(Module, Debug)]
+pub struct Layer {
+    pub(super) query: Linear,
+    pub(super) key: Linear,
+    pub(super) value: Linear,
+    pub(super) mix: Linear,
+    pub(super) attention_norm: LayerNorm,
+    pub(super) intermediate: Linear,
+    pub(super) output: Linear,
+    pub(super) output_norm: LayerNorm,
+}
+
+impl Layer {
+    /// `[tokens, width]` to `[tokens, width]`, or with `first_only` to `[texts, width]`.
+    fn forward(
+        &self,
+        states: Tensor<2>,
+        Attention { padding, relative, scale }: &Attention,
+        first_only: bool,
+    ) -> Tensor<2> {
+        let [key, value] = [&self.key, &self.value].map(|linear| padding.pad(linear.forward(states.clone())));
+        let states = if first_only { padding.firsts(states) } else { states };
+        let query = self.query.forward(states.clone());
+        let query = if first_only { padding.split_heads(query) } else { padding.pad(query) };
+        let by_distance = relative.iter().map(|relative| relative.scores(self, query.clone(), key.clone()));
+        let scores =
+            by_distance.fold(query.clone().matmul(key.clone().swap_dims(2, 3)), Tensor::add) * *scale + padding.bias();
+        let attended = padding.unpad(softmax(scores, 3).matmul(value));
+        let states = self.attention_norm.forward(self.mix.forward(attended) + states);
+        let expanded = gelu(self.intermediate.forward(states.clone()));
+        self.output_norm.forward(self.output.forward(expanded) + states)
     }
 }

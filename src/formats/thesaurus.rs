@@ -55,7 +55,8 @@ impl<'a> Synset<'a> {
         let words = fields.by_ref().take(2 * usize::from(u8::from_str_radix(count, 16).ok()?)).step_by(2).collect_vec();
         let pointers = line.split(' ').skip(4 + 2 * words.len()).collect_vec();
         let (count, pointers) = pointers.split_first()?;
-        let hypernyms = pointers.chunks_exact(4).take(count.parse().ok()?).filter(|pointer| pointer[0] == "@");
+        let hypernyms =
+            pointers.as_chunks::<4>().0.iter().take(count.parse().ok()?).filter(|pointer| pointer[0] == "@");
         Some(Self { offset, words, hypernyms: hypernyms.map(|pointer| pointer[1]).collect() })
     }
 }

@@ -198,7 +198,7 @@ fn runs(mut points: Range<usize>, sizes: &[usize]) -> impl Iterator<Item = Range
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng};
+    use rand::{RngExt, SeedableRng};
 
     use super::*;
 
@@ -217,9 +217,9 @@ mod tests {
             if rng.random_bool(0.2) {
                 index.retire(rng.random_range(0..=point));
             }
-            while step % 7 == 0
-                && index.seal_next(|digest, files| drop(saved.insert(digest, postcard::to_stdvec(files))))
-            {}
+            while step % 7 == 0 && index.seal_next(|digest, files| drop(saved.insert(digest, postcard::to_vec(files))))
+            {
+            }
             versions.extend((step % 50 == 3).then(|| index.clone()));
         }
         let reopened = KeywordIndex { slots: Arc::default(), ..index.clone() };

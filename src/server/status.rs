@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The message travels in headers, escaped and again within the details, and stock clients refuse 8 KiB of those.
-const MOST_MESSAGE_BYTES: usize = 1100;
+const MOST_STATUS_BYTES: usize = 1100;
 /// As long as an overloaded server's queue is.
 const RETRY_DELAY: Duration = Duration::from_millis(500);
 
@@ -26,10 +26,10 @@ type Kind = (Code, &'static str);
 impl From<ServiceError> for Status {
     fn from(error: ServiceError) -> Self {
         let mut message = error.to_string();
-        if message.len() > MOST_MESSAGE_BYTES {
+        if message.len() > MOST_STATUS_BYTES {
             // The start names the field, and the end says how to mend it.
-            let middle = message.floor_char_boundary(MOST_MESSAGE_BYTES / 2)
-                ..message.ceil_char_boundary(message.len() - MOST_MESSAGE_BYTES / 2);
+            let middle = message.floor_char_boundary(MOST_STATUS_BYTES / 2)
+                ..message.ceil_char_boundary(message.len() - MOST_STATUS_BYTES / 2);
             message.replace_range(middle, "…");
         }
         let (code, reason) = kind(&error);

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::StoreError;
 
 pub fn encode(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = postcard::to_stdvec(value).expect("every stored type has a postcard form");
+    let mut bytes = postcard::to_vec(value).expect("every stored type has a postcard form");
     bytes.extend(xxh3_64(&bytes).to_le_bytes());
     bytes
 }

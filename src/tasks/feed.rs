@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use burn::{prelude::*, tensor::IndexingUpdateOp};
-use rand::{Rng, RngCore, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::{encoder::indices, index::Vector};

@@ -7,7 +7,7 @@ use burn::{
     prelude::*,
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
-use rand::{Rng, SeedableRng, seq::SliceRandom};
+use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Requests that are wrong or odd get a status that names the field, and harm nothing.
 
 use factmem::api::*;
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use tonic::Code;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use factmem::api::*;
 use itertools::Itertools;
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tonic::Code;
 

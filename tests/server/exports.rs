@@ -3,7 +3,7 @@
 use std::fs;
 
 use factmem::api::*;
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
 use crate::harness::*;
@@ -42,10 +42,9 @@ fn awkward_memory(seed: u64) -> Vec<Record> {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     let some = |rng: &mut ChaCha8Rng, most| {
         let count = rng.random_range(0..=most);
-        AWKWARD.choose_multiple(rng, count).map(|text| text.to_string()).collect::<Vec<_>>()
+        AWKWARD.sample(rng, count).map(|text| text.to_string()).collect::<Vec<_>>()
     };
-    let (entities, relations): (Vec<_>, Vec<_>) =
-        (AWKWARD.choose_multiple(rng, 14).collect(), AWKWARD.choose_multiple(rng, 8).collect());
+    let (entities, relations): (Vec<_>, Vec<_>) = (AWKWARD.sample(rng, 14).collect(), AWKWARD.sample(rng, 8).collect());
     let mut records = Vec::new();
     for id in &entities {
         records.push(
@@ -72,7 +71,7 @@ fn awkward_memory(seed: u64) -> Vec<Record> {
             }
             .into(),
         );
-        for subject in entities.choose_multiple(rng, number % 3 + 1) {
+        for subject in entities.sample(rng, number % 3 + 1) {
             records.push(
                 Fact { sources: some(rng, 2), ..Fact::new(**subject, **id, **entities.choose(rng).unwrap()) }.into(),
             );

@@ -15,7 +15,7 @@ use factmem::{
 };
 use indicatif::ProgressBar;
 use itertools::Itertools;
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 

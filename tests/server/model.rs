@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use factmem::api::*;
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use tokio_stream::StreamExt;
 

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use factmem::encoder::{Checkpoint, DEFAULT_ENCODER};
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use safetensors::{Dtype, tensor::TensorView};
 use serde_json::json;

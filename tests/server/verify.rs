@@ -92,6 +92,22 @@ async fn a_fact_supports_a_claim_until_it_is_replaced() {
 }
 
 #[tokio::test]
+async fn a_value_supports_a_claim_with_its_signs_and_in_other_words() {
+    let mut server = checker().await;
+    let born = Operation::put(Relation { name: "date of birth".into(), literal: Some(true), ..Default::default() });
+    server
+        .write([born, put("Juniper", "date of birth", "2019-05-01"), put("Team Bedrock", "chat channel", "#bedrock")])
+        .await
+        .unwrap();
+    let claims = [
+        ("The chat channel of Team Bedrock is #bedrock", Supports),
+        ("Juniper was born in 2019", Supports),
+        ("Juniper was born in 2021", NotEnoughInfo),
+    ];
+    assert_verdicts(&mut server, &claims).await;
+}
+
+#[tokio::test]
 async fn sentences_are_evidence_across_documents_and_within_a_filter() {
     let mut server = checker().await;
     let documents = [

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use clap::ValueEnum;
 use itertools::Itertools;
 use rand::{
-    Rng,
+    RngExt,
     distr::{Distribution, weighted::WeightedIndex},
 };
 use tonic::Status;

@@ -24,9 +24,8 @@ pub use kernel::Kernel;
 use super::{
     EncoderError,
     config::TransformerConfig,
-    layer::Layer,
     tokens::{Batch, Output, sum},
-    transformer::Transformer,
+    transformer::{Layer, Transformer},
     word_table::WordTable,
 };
 use linear::QuantisedLinear;

@@ -1,24 +1,26 @@
 //! A server only ever runs the fastest kernel, on one model's shapes, so the rest is checked here.
 
 use burn::prelude::Device;
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
 use super::*;
-use crate::encoder::{Checkpoint, DEFAULT_ENCODER, Sequence, Tokens, padding::Shape, tokens::unit};
+use crate::encoder::{
+    Addition, Checkpoint, DEFAULT_ENCODER, DeviceChoice, Sequence, Tokens, engine::find_gpu, gpu::GpuTransformer,
+    tokens::unit,
+};
 
-/// The least cosine, over all kernels and the plain model with filler, of a text's output to the plain model's.
-fn agreement(model: &Transformer, texts: &[Sequence], output: Output) -> f32 {
+/// The least cosine, over all kernels and the GPU if one is given, of a text's output to the plain model's.
+fn agreement(model: &Transformer, texts: &[Sequence], output: Output, gpu: Option<&Device>) -> f32 {
     let batch = || Batch::new(texts.to_vec(), output);
-    let plain = |shape| values(model.states(&batch(), shape, &mut || ())).unwrap();
     let by_text =
         |states: Vec<f32>| batch().split(&states, model.config().hidden_size).into_iter().map(|text| unit(text.states));
-    let snug = Shape::snug(&batch().texts);
-    let expected: Vec<_> = by_text(plain(snug)).collect();
+    let expected: Vec<_> = by_text(model.forward(&batch(), &mut || ()).unwrap()).collect();
     let fused =
         Kernel::available().map(|kernel| FusedTransformer::new(model, kernel).unwrap().forward(&batch(), &mut || 1));
-    let pairs = fused.chain([plain(snug.bucketed())]).flat_map(|states| zip(by_text(states), &expected));
+    let on_gpu = gpu.map(|gpu| GpuTransformer::new(model, gpu).forward(&batch(), &mut || ()).unwrap());
+    let pairs = fused.chain(on_gpu).flat_map(|states| itertools::zip_eq(by_text(states), &expected));
     let cosines = pairs.map(|(got, expected)| zip(got, expected).map(|(a, b)| a * b).sum::<f32>());
     cosines.inspect(|cosine| assert!(cosine.is_finite())).fold(1.0, f32::min)
 }
@@ -29,7 +31,7 @@ async fn every_kernel_agrees_with_the_f32_model() {
     let tokenizer = checkpoint.tokenizer(Some(256)).unwrap();
     let long = "The ferry leaves the harbour at dawn, weather permitting. ".repeat(9);
     let texts = ["", "Who founded Tarn?", &long].map(|text| Sequence::single(&tokenizer, text).unwrap());
-    let least = agreement(&checkpoint.weights().unwrap().transformer().unwrap(), &texts, Output::Sum);
+    let least = agreement(&checkpoint.weights().unwrap().transformer().unwrap(), &texts, Output::Sum, None);
     assert!(least > 0.995, "{least}");
 }
 
@@ -37,10 +39,12 @@ async fn every_kernel_agrees_with_the_f32_model() {
 fn every_kernel_agrees_on_odd_shapes() {
     let mut rng = ChaCha8Rng::seed_from_u64(10);
     Device::flex().seed(10);
-    for _ in 0..40 {
+    let gpu = find_gpu(DeviceChoice::Gpu).ok().flatten();
+    assert!(gpu.is_some() || std::env::var_os("REQUIRE_WGPU").is_none());
+    for case in 0..40 {
         let &(width, heads) = [(64, 1), (64, 4), (128, 2), (192, 3), (192, 4), (320, 5)].choose(&mut rng).unwrap();
         let config = json!({
-            "model_type": (["bert", "roberta", "deberta-v2"].choose(&mut rng)), "hidden_act": "gelu", "vocab_size": 50,
+            "model_type": (["bert", "roberta", "deberta-v2"][case % 3]), "hidden_act": "gelu", "vocab_size": 50,
             "type_vocab_size": 2, "max_position_embeddings": 80, "position_buckets": 16, "layer_norm_eps": 1e-7,
             "hidden_size": width, "num_attention_heads": heads, "intermediate_size": 64 * rng.random_range(1..6),
             "num_hidden_layers": 2,
@@ -51,11 +55,15 @@ fn every_kernel_agrees_on_odd_shapes() {
         let texts = lengths.iter().map(|&length| Sequence {
             tokens: Tokens { ids: (0..length).map(|_| rng.random_range(0..50)).collect(), spans: Vec::new() },
             second: length / 2,
-            additions: Vec::new(),
+            additions: vec![Addition {
+                layer: 1,
+                token: length / 3,
+                values: (0..width).map(|_| rng.random()).collect(),
+            }],
         });
         let texts: Vec<_> = texts.collect();
         for output in [Output::Before(1), Output::Sum, Output::First] {
-            let least = agreement(&model, &texts, output);
+            let least = agreement(&model, &texts, output, gpu.as_ref().filter(|_| case < 6));
             assert!(least > 0.999, "{least} for {output:?} of {lengths:?} in {config}");
         }
     }

@@ -11,6 +11,7 @@ use std::{
 use itertools::Itertools;
 use parking_lot::{Condvar, Mutex};
 use prometheus::IntGauge;
+use rayon::prelude::*;
 use tokenizers::Tokenizer;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
@@ -196,12 +197,18 @@ impl Shared {
 
     fn encode(&self, jobs: &[Job], lane: Lane) -> Outcome {
         let Some(Job { model, output, .. }) = jobs.first() else { return Ok(Vec::new()) };
-        let sequences = jobs.iter().flat_map(|job| &job.inputs).map(|input| match input {
+        let inputs = jobs.iter().flat_map(|job| &job.inputs).collect_vec();
+        let tokenize = |input: &&Input| match input {
             Input::Text(text) => Sequence::single(&model.tokenizer, text),
             Input::Sequence(sequence) => Ok(sequence.clone()),
-        });
+        };
+        // A GPU has one worker, and would mostly wait for it.
+        let sequences: Vec<_> = match model.engine.is_on_gpu() && inputs.len() > 8 {
+            true => inputs.par_iter().map(tokenize).collect::<Result<_, _>>()?,
+            false => inputs.iter().map(tokenize).try_collect()?,
+        };
         // Texts of like length go together, so that little is padding.
-        let sequences = sequences.process_results(|all| all.enumerate().sorted_by_key(|(_, text)| text.len()))?;
+        let sequences = sequences.into_iter().enumerate().sorted_by_key(|(_, text)| text.len());
         let (mut sequences, mut encoded) = (sequences.peekable(), Vec::new());
         while sequences.peek().is_some() {
             let mut count = 0;

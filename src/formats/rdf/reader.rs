@@ -123,7 +123,7 @@ fn put_with_blanks(reader: &mut Reader, triples: Vec<(Place, Triple)>) {
 fn put(reader: &mut Reader, place: &Place, subject: Term, predicate: NamedNodeRef, object: Term) {
     let (Term::NamedNode(subject), graph) = (subject, &mut reader.rdf) else { return };
     let node = graph.node(subject.as_str(), place);
-    let class = Some(&object).filter(|_| predicate == words::TYPE);
+    let class = (predicate == words::TYPE).then_some(&object);
     let is_a = |wanted: NamedNodeRef| class.is_some_and(|class| class.as_ref() == wanted.into());
     match (predicate, &object) {
         (_, Term::Literal(value)) if value.value().trim().is_empty() => {}

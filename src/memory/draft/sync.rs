@@ -271,7 +271,7 @@ fn digest(records: &[Record], members: &[usize]) -> u128 {
 }
 
 fn hash(value: &impl serde::Serialize) -> u128 {
-    xxh3_128(&postcard::to_stdvec(value).expect("records have a postcard form"))
+    xxh3_128(&postcard::to_vec(value).expect("records have a postcard form"))
 }
 
 /// What a later sync may have to take back.

@@ -9,13 +9,13 @@ use axum::{
 };
 use http::{
     HeaderName, HeaderValue,
-    header::{CONTENT_SECURITY_POLICY, HOST, ORIGIN, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS},
+    header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, ORIGIN, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS},
     uri::Authority,
 };
 use tonic::Status;
 
 use super::{Backend, HttpError};
-use crate::server::status::cross_site;
+use crate::{api, server::status::cross_site};
 
 /// The console loads nothing from outside, and no other site may frame or embed a reply.
 const SAFEGUARDS: [(HeaderName, &str); 4] = [
@@ -26,6 +26,12 @@ const SAFEGUARDS: [(HeaderName, &str); 4] = [
 ];
 
 pub async fn guard(State(backend): State<Backend>, request: Request, next: Next) -> Result<Response, HttpError> {
+    if request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc")) {
+        return Ok(api::malformed(
+            "this is the server's HTTP port. Call the one of --listen, which is 50051 by default",
+        )
+        .into_http());
+    }
     check(&request, !backend.keys.is_empty()).map_err(HttpError::unread)?;
     let mut response = next.run(request).await;
     response.headers_mut().extend(SAFEGUARDS.map(|(name, value)| (name, HeaderValue::from_static(value))));

@@ -44,8 +44,9 @@ impl ServerHandler for Tools {}
 #[tool_router]
 impl Tools {
     /// Stores facts and documents, all or none. A fact is added beside those already known: to correct one, use `replace`.
-    #[tool(annotations(destructive_hint = false, idempotent_hint = true, open_world_hint = false))]
+    #[tool(annotations(destructive_hint = true, idempotent_hint = true, open_world_hint = false))]
     async fn remember(&self, Parameters(given): Parameters<arguments::Remember>) -> Reply {
+        let fact_count = given.facts.len();
         let documents = given.documents.into_iter().map(|arguments::Document { id, title, text }| {
             Operation::put(Document { id, title, text, ..Document::default() })
         });
@@ -56,7 +57,7 @@ impl Tools {
             none if none.is_empty() => {
                 Err(Status::invalid_argument("there is nothing to remember. Give facts or documents").into())
             }
-            operations => self.write(operations).await.map(shown),
+            operations => self.write(operations).await.map(shown).map_err(|failure| failure.among(fact_count)),
         }
     }
 
@@ -66,7 +67,7 @@ impl Tools {
         self.write(vec![Operation::replace(given.subject, given.relation, given.objects)]).await.map(shown)
     }
 
-    /// Removes the facts that fit a subject, relation and object; or an entity; or a document. They stay in `history`.
+    /// Removes the facts that fit a subject, relation and object; or an entity; or a document. Forgotten facts stay in `history`.
     #[tool(annotations(destructive_hint = true, idempotent_hint = true, open_world_hint = false))]
     async fn forget(&self, Parameters(given): Parameters<arguments::Forget>) -> Reply {
         let arguments::Forget { subject, relation, object, entity, document } = given;
@@ -149,6 +150,18 @@ impl Tools {
 
 fn shown(reply: WriteResponse) -> String {
     show::changes(reply.revision, reply.changes).join("\n")
+}
+
+impl Failure {
+    /// Names the item at fault as the agent gave it, where so many facts came before its documents.
+    fn among(self, facts: usize) -> Self {
+        let item = match at_fault(&self.0).last() {
+            Some(index) if index < facts => format!("facts[{index}]"),
+            Some(index) => format!("documents[{}]", index - facts),
+            None => return self,
+        };
+        Self(Status::new(self.0.code(), format!("{item}.{}", show::refusal(&self.0))))
+    }
 }
 
 impl From<Status> for Failure {

@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use redb::BackendError;
 
@@ -91,7 +91,7 @@ impl Machine {
     }
 
     /// What is left after a power loss, in which each thing that was not flushed survives with this chance.
-    fn after_power_loss(&self, chance: f64, rng: &mut impl Rng) -> Self {
+    fn after_power_loss(&self, chance: f64, rng: &mut impl RngExt) -> Self {
         let (next, names) = (Self::default(), self.names.lock());
         for (name, file) in if rng.random_bool(chance) { &names.seen } else { &names.durable } {
             let Cached { seen, durable: mut bytes } = file.0.lock().clone();

@@ -58,6 +58,13 @@ impl Question {
         &self.text[self.words[words.start].span.start..self.words[words.end - 1].span.end]
     }
 
+    /// The bytes of some words, with the signs that belong to them, as in `#oncall`, `@ines` and `15%`.
+    pub fn written(&self, words: &Range<usize>) -> Range<usize> {
+        let (start, end) = (self.words[words.start].span.start, self.words[words.end - 1].span.end);
+        start - usize::from(self.text[..start].ends_with(['#', '@']))
+            ..end + usize::from(self.text[end..].starts_with('%'))
+    }
+
     /// What stands between a word and the next.
     pub fn gap_after(&self, word: usize) -> &str {
         let next = self.words.get(word + 1).map_or(self.text.len(), |next| next.span.start);

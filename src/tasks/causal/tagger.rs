@@ -68,7 +68,9 @@ impl Tagger {
         }
         let logits = numbers(self.forward(&[(reading, &words)], &mut Feed::inference()));
         let (mut events, mut length): (Vec<Range<usize>>, _) = (Vec::new(), 0);
-        for (word, chances) in zip(words, logits.chunks_exact(Tag::ALL.len()).map(softmax)) {
+        for (word, chances) in
+            zip(words, logits.as_chunks::<{ Tag::ALL.len() }>().0.iter().map(|logits| softmax(logits)))
+        {
             let [outside, begins, inside] = Tag::ALL.map(|tag| chances[tag as usize]);
             length = match events.last_mut() {
                 _ if outside > 0.5 => 0,

@@ -5,7 +5,7 @@ use std::{iter::zip, sync::Arc};
 use burn::{prelude::*, tensor::activation::log_softmax};
 use itertools::Itertools;
 use parking_lot::RwLock;
-use rand::Rng;
+use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
 

@@ -28,7 +28,7 @@ pub struct PathFeatures {
     pub context: Vector,
     /// The entities at the two ends.
     pub ends: [Vector; 2],
-    pub steps: SmallVec<[StepFeatures; MOST_HOPS]>,
+    pub steps: SmallVec<StepFeatures, MOST_HOPS>,
     pub end: [f32; END_FEATURES],
 }
 

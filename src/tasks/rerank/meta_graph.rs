@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::Range};
 
 use itertools::{Either, Itertools};
 use ordered_float::OrderedFloat;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
     features::{Describer, PathFeatures},
@@ -37,7 +37,7 @@ pub struct MetaGraph {
 
 pub struct Path {
     /// From the query's end.
-    pub facts: SmallVec<[Triple; MOST_HOPS]>,
+    pub facts: SmallVec<Triple, MOST_HOPS>,
     /// The first token of the mention at each end: in the query, and in the passage.
     pub tokens: [usize; 2],
     pub features: PathFeatures,
@@ -59,7 +59,7 @@ pub struct Route {
     pub link: usize,
     /// Among the sentence's names.
     pub name: usize,
-    pub steps: SmallVec<[Step; MOST_HOPS]>,
+    pub steps: SmallVec<Step, MOST_HOPS>,
 }
 
 /// The query's side of every meta-graph, found once.
@@ -118,7 +118,7 @@ impl<'a> Pathfinder<'a> {
             let last = |from| Step::new(memory, from, edge.reversed(), end);
             let starts = links.iter().map(|link| link.mention.entity).enumerate();
             let starts = starts.filter(|&(_, start)| start != end && tails.contains(start));
-            direct.extend(starts.map(|(link, start)| Route { link, name, steps: smallvec![last(start)] }));
+            direct.extend(starts.map(|(link, start)| Route { link, name, steps: [last(start)].into() }));
 
             let middles = match tails.len() < self.middles.len() {
                 true => Either::Left(tails.iter().filter_map(|tail| self.middles.get(&tail))),
@@ -135,7 +135,7 @@ impl<'a> Pathfinder<'a> {
         direct.extend(likeliest.map(|(link, first, edge)| Route {
             link,
             name,
-            steps: smallvec![first, Step::new(memory, first.to, edge, end)],
+            steps: [first, Step::new(memory, first.to, edge, end)].into(),
         }));
         direct
     }
@@ -178,7 +178,7 @@ impl Sentence<'_> {
 }
 
 impl Route {
-    pub fn edges(&self) -> SmallVec<[crate::memory::Edge; MOST_HOPS]> {
+    pub fn edges(&self) -> SmallVec<crate::memory::Edge, MOST_HOPS> {
         self.steps.iter().map(|step| step.edge).collect()
     }
 

@@ -56,7 +56,7 @@ const TRUE: [&str; 7] = ["true", "correct", "accurate", "confirmed", "verdadero"
 /// How alike a claim is to a reviewed one, if they may be the same.
 pub fn is_about(claim: &str, overlap: &Overlap, reviewed: &str) -> Option<f32> {
     let (forth, back) = (overlap.share(reviewed), Overlap::unweighted(reviewed).share(claim));
-    Some(forth + back).filter(|_| forth.max(back) >= ALIKE)
+    (forth.max(back) >= ALIKE).then_some(forth + back)
 }
 
 /// Whether a fact-check did not find true a claim that is like this one, in words or in meaning.

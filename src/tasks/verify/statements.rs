@@ -49,7 +49,7 @@ struct Reading<'a> {
     affinities: Vec<f32>,
 }
 
-/// The likeliest of the facts between things that the claim names, and of their single-valued ones.
+/// The likeliest of the facts between things that the claim names, and of their values and single-valued ones.
 pub fn statements(survey: &Survey) -> Vec<Statement> {
     let Survey { memory, question, links, .. } = survey;
     let mentions = links.iter().map(|link| &link.mention).filter(|mention| mention.coverage >= NAMED);
@@ -68,8 +68,8 @@ pub fn statements(survey: &Survey) -> Vec<Statement> {
                 .filter(|(_, end)| tails.contains(*end))
                 .map(|(span, end)| (Some(span.clone()), *end))
                 .collect_vec();
-            if ends.is_empty() && !edge.inverse && relation.single_valued {
-                ends.extend(tails.iter().map(|end| (None, end)));
+            if ends.is_empty() && !edge.inverse && (relation.single_valued || relation.literal) {
+                ends.extend(tails.iter().take(MOST_HEARD).map(|end| (None, end)));
             }
             readings.extend(ends.into_iter().map(|end| {
                 let affinities =
@@ -123,7 +123,7 @@ impl Reading<'_> {
         }
         let is_hedged = question.words.iter().any(|word| HEDGES.contains(&word.key.as_str()));
         let Some(span) = self.claimed_object().filter(|_| self.end.0.is_none()) else { return stated(self.text()) };
-        let (claimed, stored) = (question.typed(&span), self.name(None, self.end.1));
+        let (claimed, stored) = (&question.text[question.written(&span)], self.name(None, self.end.1));
         let numbers = same_number(claimed, &stored);
         if is_hedged && claimed.contains(char::is_numeric) {
             return stated(self.text());
@@ -147,10 +147,13 @@ impl Reading<'_> {
                 .map(|&fact| (fact, state(&self.name(None, fact.subject), "in", &self.name(None, fact.object))));
             return Some(supporting(self.survey, [(self.fact(), self.text())].into_iter().chain(within).collect()));
         }
+        if !memory.relations[self.edge.relation].single_valued {
+            return None;
+        }
         // The model takes a name in lower case for a common word.
         let rival = if stored.starts_with(char::is_uppercase) { capitalised(claimed) } else { claimed.into() };
         let mut claim = question.text.clone();
-        claim.replace_range(question.words[span.start].span.start..question.words[span.end - 1].span.end, &rival);
+        claim.replace_range(question.written(&span), &rival);
         let to_contradict = numbers.is_none().then(|| self.text());
         Some(Statement {
             facts: vec![self.fact()],
@@ -175,7 +178,10 @@ impl Reading<'_> {
     fn name(&self, span: Option<&Range<usize>>, entity: EntityId) -> String {
         let Survey { memory, question, .. } = self.survey;
         let spelt = span.filter(|&span| question.spelt.contains(&(span.clone(), entity)));
-        spelt.map_or_else(|| spoken(&memory.entities[entity].labels.name), |span| question.typed(span).into())
+        spelt.map_or_else(
+            || spoken(&memory.entities[entity].labels.name),
+            |span| question.text[question.written(span)].into(),
+        )
     }
 
     fn content(&self) -> impl Iterator<Item = usize> + Clone {

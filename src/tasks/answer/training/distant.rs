@@ -53,10 +53,8 @@ pub fn from_facts(memory: &Snapshot, seed: u64) -> Vec<Example> {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let by_relation =
         memory.facts.iter().map(|(fact, _)| fact).sorted_by_key(|fact| fact.relation).chunk_by(|fact| fact.relation);
-    let sampled = by_relation
-        .into_iter()
-        .flat_map(|(_, facts)| facts.choose_multiple(&mut rng, FACTS_PER_RELATION))
-        .collect_vec();
+    let sampled =
+        by_relation.into_iter().flat_map(|(_, facts)| facts.sample(&mut rng, FACTS_PER_RELATION)).collect_vec();
     let examples = sampled.into_iter().flat_map(|fact| fact.readings()).filter_map(|(start, edge, _)| {
         let (name, phrase) = (&memory.entities[start].labels.name, memory.relations[edge.relation].phrase());
         let sentence = if edge.inverse { format!("{MASK} {phrase} {name}") } else { format!("{name} {phrase} {MASK}") };

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use burn::prelude::*;
 use itertools::Itertools;
-use rand::{Rng, seq::IndexedRandom};
+use rand::{RngExt, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 

@@ -4,7 +4,7 @@ use std::{marker::PhantomData, ops::Range};
 
 use burn::prelude::*;
 use itertools::Itertools;
-use rand::Rng;
+use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use super::Case;
