@@ -56,7 +56,7 @@ class Load(ExitStack):
                 act(server, rng)
                 self._done[server, act] += 1
             except grpc.RpcError as error:
-                if error.code() != grpc.StatusCode.UNAVAILABLE:
+                if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.UNKNOWN):
                     raise
 
     def _raise_failures(self):

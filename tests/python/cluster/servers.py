@@ -11,7 +11,7 @@ from harness import BINARY, PATIENCE, Server, run
 from reliability.calls import assert_no_panic
 from reliability.contents import export_all
 
-from scripts.cluster import HOST, free_port
+from scripts.cluster import HOST, EtcdMember, free_port
 
 
 class Cluster(ExitStack):
@@ -25,6 +25,13 @@ class Cluster(ExitStack):
         server = Server(data or self.folder / uuid.uuid4().hex, *flags, env=self.storage.objects.env)
         self.callback(lambda: assert_no_panic(server.log))
         return self.enter_context(server)
+
+    def lone_etcd(self):
+        """One that a test may ruin."""
+        etcd = EtcdMember(self.folder / "etcd", {"etcd": f"http://{HOST}:{free_port()}"})
+        self.callback(etcd.kill)
+        etcd.wait_until_ready()
+        return etcd
 
     def restore(self, backup, **options):
         return run(BINARY, "restore", backup, *self.storage.flags(self.name), env=self.storage.objects.env, **options)

@@ -1,7 +1,7 @@
 """A backup takes a memory, with its history, from one machine to a cluster and back."""
 
-from harness import BINARY, Server, put, run
-from reliability.contents import export_all
+from harness import BINARY, Server, messages, put, run
+from reliability.contents import export, export_all
 
 from .register import Register, padding
 from .servers import assert_alike
@@ -44,10 +44,13 @@ def test_a_restore_adds_namespaces_to_a_running_cluster_but_overwrites_none(new_
     assert "taken" in refused.stderr
     assert export_all(server) == before
 
-    server.run("drop-namespace", "taken")
+    dropped = server.memory.DropNamespace(messages.DropNamespaceRequest(namespace="taken")).revision
     (damaged := tmp_path / "damaged").write_bytes(backup.read_bytes()[:-1])
     assert new_cluster.restore(damaged, check=False).returncode == 1
     assert export_all(server) == {}
 
     new_cluster.restore(backup)
-    assert export_all(server) == saved
+    assert export_all(server)["free"] == saved["free"]
+    # Revisions never go back, or a client could take one state for another.
+    _, (_, records) = saved["taken"]
+    assert export(server, "taken") == (dropped + 1, records)

@@ -30,7 +30,7 @@ def test_a_write_whose_reply_is_lost_is_acknowledged_and_applied_once(servers, r
 def test_a_write_that_cannot_be_resolved_says_so(servers, register, relay, relayed):
     with relay.losing_reply("first value"):
         error = failure(register.write, relayed, "first value")
-        assert (error.code(), reason(error)) == (UNAVAILABLE, "OUTCOME_UNKNOWN")
+        assert (error.code(), reason(error)) == (grpc.StatusCode.UNKNOWN, "OUTCOME_UNKNOWN")
         assert register.read(servers[0]).values == ["first value"]
         register.write(servers[0], "second value")
     await_health(relayed, "SERVING")

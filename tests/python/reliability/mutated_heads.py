@@ -61,6 +61,7 @@ MUTATIONS = {
     "a tensor of another shape": _changing_a_tensor(_reshape),
     "a tensor of another type": _changing_a_tensor(_retype),
     "a tensor of zeros": _filled_with(0),
+    "a tensor of the largest numbers allowed": _filled_with(1e4),
     "a tensor of huge numbers": _filled_with(3e38),
     "a tensor of infinities": _filled_with(math.inf),
     "a tensor of NaNs": _filled_with(math.nan),

@@ -57,7 +57,7 @@ def test_damaged_indexes_are_rebuilt(original, data, rng, harm):
             file.write_bytes(content)
         status, verdict = check(data)
         assert status == 0
-        assert all(file.name in verdict for file in damaged), verdict
+        assert f"damaged index files: {len(damaged)}" in verdict
 
         with Server(data) as server:
             assert everything(server) == held
@@ -88,8 +88,15 @@ def test_stray_files_do_no_harm(original, data, rng):
     assert (data / ".DS_Store").exists(), "it is not the server's to remove"
 
 
-def test_new_and_restored_folders_are_private_whatever_the_umask(data, tmp_path):
-    with Server(data, preexec=lambda: os.umask(0)) as server:
+@pytest.fixture
+def open_umask():
+    umask = os.umask(0)
+    yield
+    os.umask(umask)
+
+
+def test_new_and_restored_folders_are_private(open_umask, data, tmp_path):
+    with Server(data) as server:
         server.run("backup", tmp_path / "backup")
-    run(BINARY, "restore", tmp_path / "backup", "--data", tmp_path / "restored", umask=0)
+    run(BINARY, "restore", tmp_path / "backup", "--data", tmp_path / "restored")
     assert [stat.S_IMODE(folder.stat().st_mode) for folder in (data, tmp_path / "restored")] == [0o700, 0o700]

@@ -1,10 +1,10 @@
 """A file past a limit is refused with the limit's number, within a cap on memory, and nothing of it is imported."""
 
 import gzip
-import resource
 import zipfile
 
 import pytest
+from harness import BINARY, run
 
 from .amounts import GIB, MIB, assert_names
 from .contents import export
@@ -33,15 +33,13 @@ WORKBOOK = {
 }
 
 
-def assert_refused(server, namespace, file, limit):
-    def cap_memory():
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
-
-    done = server.run("import", file, "--namespace", namespace, check=False, preexec_fn=cap_memory)
+def refusal(server, namespace, file):
+    capped = ["prlimit", f"--data={MOST_MEMORY}", BINARY]
+    done = run(*capped, "import", file, "--server", server.address, "--namespace", namespace, check=False)
     assert done.returncode == 1, done.stderr
     assert file.name in done.stderr
-    assert_names(done.stderr, limit)
     assert export(server, namespace) == (0, [])
+    return done.stderr
 
 
 def write_gzip(file, opening, piece, pieces, ending=b""):
@@ -54,14 +52,14 @@ def write_gzip(file, opening, piece, pieces, ending=b""):
 @pytest.mark.parametrize("format", OPENINGS)
 def test_an_overlong_line_is_refused(server, namespace, tmp_path, format, length):
     file = write_gzip(tmp_path / f"long.{format}.gz", OPENINGS[format], b"x" * MIB, length // MIB, b"x\n")
-    assert_refused(server, namespace, file, LONGEST_LINE)
+    assert_names(refusal(server, namespace, file), LONGEST_LINE)
 
 
 @long_only
 def test_a_file_that_unzips_past_the_limit_is_refused(server, namespace, tmp_path):
     first_line, blank_line = OPENINGS["jsonl"].splitlines(keepends=True)[0], b" " * (MIB - 1) + b"\n"
     file = write_gzip(tmp_path / "vast.jsonl.gz", first_line, blank_line, MOST_UNZIPPED // MIB)
-    assert_refused(server, namespace, file, MOST_UNZIPPED)
+    assert_names(refusal(server, namespace, file), MOST_UNZIPPED)
 
 
 @pytest.fixture(scope="module")
@@ -75,14 +73,16 @@ def vast_workbook(tmp_path_factory):
             for _ in range(LARGEST_WORKBOOK // MIB):
                 sheet.write(b"x" * MIB)
             sheet.write(b"</t></is></c></row></sheetData></worksheet>")
-        return file, workbook.getinfo(SHEET).file_size
+    return file
 
 
-@pytest.mark.parametrize("declared", [None, 1000], ids=["true size", "false size"])
-def test_a_workbook_that_unpacks_past_the_limit_is_refused(server, namespace, tmp_path, vast_workbook, declared):
-    original, size = vast_workbook
-    file = tmp_path / original.name
-    file.write_bytes(
-        original.read_bytes().replace(size.to_bytes(4, "little"), (declared or size).to_bytes(4, "little"))
-    )
-    assert_refused(server, namespace, file, LARGEST_WORKBOOK)
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(server, namespace, vast_workbook):
+    assert_names(refusal(server, namespace, vast_workbook), LARGEST_WORKBOOK)
+
+
+def test_a_workbook_cannot_pass_by_declaring_a_false_size(server, namespace, tmp_path, vast_workbook):
+    with zipfile.ZipFile(vast_workbook) as workbook:
+        true_size, false_size = (size.to_bytes(4, "little") for size in (workbook.getinfo(SHEET).file_size, 1000))
+    file = tmp_path / "modest.xlsx"
+    file.write_bytes(vast_workbook.read_bytes().replace(true_size, false_size))
+    assert "larger than its declared" in refusal(server, namespace, file)

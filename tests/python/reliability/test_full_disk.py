@@ -21,7 +21,10 @@ WRITING_SERVICES = ["", "factmem.v1.MemoryService"]
 
 @pytest.fixture
 def server(data):
-    with Server(data, preexec=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN)) as server:
+    # The server inherits the mask. Without it, a write past the limit would kill and not fail.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
+    with Server(data) as server:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         load(server, NAMESPACE, [fact("Velmora", "capital", "Tarn"), fact("Ostrava", "capital", "Halden")])
         server.write(NAMESPACE, put("Tarn", "river", "Ouse"))
         yield server
