@@ -58,8 +58,7 @@ impl Engine {
         let path = match &gpu {
             Some(gpu) if is_fast && GpuTransformer::supports(model.config()) => {
                 let model = GpuTransformer::new(&model, gpu);
-                // A batch can be somewhat larger than was reckoned from its bytes.
-                model.warm_up(2 * GPU_BATCH_TOKENS).map(|()| Path::Gpu(model.into()))?
+                model.warm_up().map(|()| Path::Gpu(model.into()))?
             }
             Some(gpu) => Path::Plain(model.to_device(gpu).into()),
             None if is_fast && FusedTransformer::supports(model.config()) => {

@@ -51,7 +51,7 @@ fn every_kernel_agrees_on_odd_shapes() {
         });
         let model = serde_json::from_value::<TransformerConfig>(config.clone()).unwrap().init(&Device::flex());
         assert!(FusedTransformer::supports(model.config()));
-        let lengths: Vec<usize> = (0..rng.random_range(1..8)).map(|_| rng.random_range(1..=78)).collect();
+        let lengths: Vec<usize> = (0..rng.random_range(1..20)).map(|_| rng.random_range(1..=78)).collect();
         let texts = lengths.iter().map(|&length| Sequence {
             tokens: Tokens { ids: (0..length).map(|_| rng.random_range(0..50)).collect(), spans: Vec::new() },
             second: length / 2,

@@ -1,4 +1,4 @@
-//! All of a layer but its matrix products, as four GPU kernels. They store in `F`, and compute in f32.
+//! A transformer as four GPU kernels. They store in `F`, and compute in f32.
 //!
 //! Rows are read four numbers at a time, and a `width` counts those fours.
 
@@ -8,6 +8,8 @@ type Four<F> = Vector<F, Const<4>>;
 
 /// The threads that share a row in [`normalise`].
 pub const ROW_THREADS: usize = 32;
+/// Of the square of threads in [`project`].
+pub const TILE_SIDE: usize = 16;
 
 /// Each output row is the sum of some rows of `table`. From `at` on, `plan` has where in itself each one's list starts, and where the last ends.
 #[cube(launch)]
@@ -29,28 +31,91 @@ pub fn gather<F: Float, G: Float>(
     }
 }
 
-/// In place, and then through GELU if it `activates`.
+/// What [`project`] is compiled for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Tile {
+    /// How many rows each thread computes four outputs of.
+    pub rows: usize,
+    /// How many fours of each input row are shared at a time. Times `rows`, it is a multiple of [`TILE_SIDE`].
+    pub depth: usize,
+    /// Whether the outputs go through GELU.
+    pub activates: bool,
+}
+
+/// `output = input * weights + bias`. Each square of threads computes one tile, from pieces of both that it shares.
 #[cube(launch)]
-pub fn add_bias<F: Float>(
-    rows: &mut [Four<F>],
+#[expect(clippy::too_many_arguments, reason = "a kernel's buffers")]
+pub fn project<F: Float>(
+    input: &[Four<F>],
+    weights: &[Four<F>],
     bias: &[Four<f32>],
+    output: &mut [Four<F>],
+    rows: usize,
+    input_width: usize,
     width: usize,
-    #[comptime] activates: bool,
+    #[comptime] tile: Tile,
     #[define(F)] _type: ElemType,
 ) {
-    let (column, row) = (ABSOLUTE_POS_X as usize, ABSOLUTE_POS_Y as usize);
-    if column < width {
-        let mut value = Four::<f32>::cast_from(rows[row * width + column]) + bias[column];
-        if activates {
-            let chance = Four::<f32>::new(0.5)
-                * (Four::<f32>::new(1.0) + (value * Four::<f32>::new(core::f32::consts::FRAC_1_SQRT_2)).erf());
-            value *= chance;
+    let (across, down, column) = (UNIT_POS_X as usize, UNIT_POS_Y as usize, ABSOLUTE_POS_X as usize);
+    let first_row = CUBE_POS_Y as usize * comptime!(TILE_SIDE * tile.rows);
+    let mut shared_input = Shared::<[Four<f32>]>::new_slice(comptime!(TILE_SIDE * tile.rows * tile.depth));
+    let mut shared_weights = Shared::<[Four<f32>]>::new_slice(comptime!(4 * tile.depth * TILE_SIDE));
+    let mut sums = Array::<Four<f32>>::new(tile.rows);
+    #[unroll]
+    for row in 0..tile.rows {
+        sums[row] = bias[column];
+    }
+    for piece in 0..input_width / tile.depth {
+        #[unroll]
+        for share in 0..comptime!(tile.rows * tile.depth / TILE_SIDE) {
+            let at = (share * TILE_SIDE + down) * TILE_SIDE + across;
+            let row = min(first_row + at / tile.depth, rows - 1);
+            shared_input[at] = Four::<f32>::cast_from(input[row * input_width + piece * tile.depth + at % tile.depth]);
         }
-        rows[row * width + column] = Four::<F>::cast_from(value);
+        #[unroll]
+        for share in 0..comptime!(4 * tile.depth / TILE_SIDE) {
+            let row = share * TILE_SIDE + down;
+            shared_weights[row * TILE_SIDE + across] =
+                Four::<f32>::cast_from(weights[(4 * piece * tile.depth + row) * width + column]);
+        }
+        sync_cube();
+        #[unroll]
+        for step in 0..tile.depth {
+            let mut factors = Array::<Four<f32>>::new(4usize);
+            #[unroll]
+            for part in 0..4usize {
+                factors[part] = shared_weights[(4 * step + part) * TILE_SIDE + across];
+            }
+            #[unroll]
+            for row in 0..tile.rows {
+                let values = shared_input[(row * TILE_SIDE + down) * tile.depth + step];
+                #[unroll]
+                for part in 0..4usize {
+                    sums[row] = fma(Four::<f32>::new(values.extract(part)), factors[part], sums[row]);
+                }
+            }
+        }
+        sync_cube();
+    }
+    #[unroll]
+    for own in 0..tile.rows {
+        let row = first_row + own * TILE_SIDE + down;
+        if tile.activates {
+            sums[own] = gelu(sums[own]);
+        }
+        if row < rows {
+            output[row * width + column] = Four::<F>::cast_from(sums[own]);
+        }
     }
 }
 
-/// Adds `update` and its bias to `states`, and normalises each row. `terms` has that bias, then the gains, then the shifts.
+#[cube]
+fn gelu(value: Four<f32>) -> Four<f32> {
+    let half = Four::<f32>::new(0.5);
+    value * (half + half * (value * Four::<f32>::new(core::f32::consts::FRAC_1_SQRT_2)).erf())
+}
+
+/// Adds `update` to `states`, and normalises each row. `terms` has the gains, then the shifts.
 #[cube(launch)]
 pub fn normalise<F: Float>(
     states: &mut [Four<F>],
@@ -69,9 +134,8 @@ pub fn normalise<F: Float>(
         let column = share * ROW_THREADS + thread;
         own[share] = Four::<f32>::new(0.0);
         if column < width {
-            own[share] = Four::<f32>::cast_from(states[start + column])
-                + Four::<f32>::cast_from(update[start + column])
-                + terms[column];
+            own[share] =
+                Four::<f32>::cast_from(states[start + column]) + Four::<f32>::cast_from(update[start + column]);
         }
         sum += own[share].vector_sum();
     }
@@ -89,8 +153,7 @@ pub fn normalise<F: Float>(
     for share in 0..shares {
         let column = share * ROW_THREADS + thread;
         if column < width {
-            states[start + column] =
-                Four::<F>::cast_from(own[share] / spread * terms[width + column] + terms[2 * width + column]);
+            states[start + column] = Four::<F>::cast_from(own[share] / spread * terms[column] + terms[width + column]);
         }
     }
 }

@@ -7,9 +7,22 @@ use burn::{
     tensor::DType,
 };
 
-use super::kernels::{self, Heads, ROW_THREADS};
+use super::kernels::{self, Heads, ROW_THREADS, TILE_SIDE, Tile};
 
 const GROUP_THREADS: usize = 64;
+/// A model's widths must be multiples of this.
+pub const TILE_WIDTH: usize = 4 * TILE_SIDE;
+/// From so many on, [`project`] takes another kernel.
+pub const MANY_ROWS: usize = 512;
+
+/// A linear layer.
+pub struct Projection {
+    /// `[inputs, outputs]`
+    pub weights: Tensor<2>,
+    pub bias: Tensor<1>,
+    /// Whether GELU follows.
+    pub activates: bool,
+}
 
 /// Where in a batch's plan some lists are, and how many.
 #[derive(Clone, Copy)]
@@ -39,19 +52,28 @@ pub fn gather(table: &Tensor<2>, plan: &Tensor<1, Int>, lists: Lists, dtype: DTy
     output
 }
 
-pub fn add_bias(rows: Tensor<2>, bias: &Tensor<1>, activates: bool) -> Tensor<2> {
-    let [count, width] = rows.dims();
-    kernels::add_bias::launch(
-        &floats(&rows).client,
-        groups(width / 4, count),
-        threads(GROUP_THREADS),
-        buffer(&rows),
+/// `[rows, inputs]` to `[rows, outputs]`.
+pub fn project(input: &Tensor<2>, Projection { weights, bias, activates }: &Projection) -> Tensor<2> {
+    let ([rows, inputs], [_, outputs], activates) = (input.dims(), weights.dims(), *activates);
+    let output = Tensor::empty([rows, outputs], (&input.device(), input.dtype()));
+    // Few rows need many small tiles to keep the GPU busy. Many gain more from reading each weight once for several.
+    let tile =
+        if rows < MANY_ROWS { Tile { rows: 1, depth: 16, activates } } else { Tile { rows: 4, depth: 8, activates } };
+    kernels::project::launch(
+        &floats(&output).client,
+        CubeCount::new_2d((outputs / 4 / TILE_SIDE) as u32, rows.div_ceil(TILE_SIDE * tile.rows) as u32),
+        CubeDim::new_2d(TILE_SIDE as u32, TILE_SIDE as u32),
+        buffer(input),
+        buffer(weights),
         buffer(bias),
-        width / 4,
-        activates,
-        element(&rows),
+        buffer(&output),
+        rows,
+        inputs / 4,
+        outputs / 4,
+        tile,
+        element(&output),
     );
-    rows
+    output
 }
 
 /// `states` must have no clone, as it is changed in place.

@@ -1,13 +1,12 @@
-//! The fast GPU path: burn's matrix products, in f16 where the adapter has it, with one kernel between each two.
-//! The plain model takes five times as many launches, and pads.
+//! The fast GPU path: seven launches a layer, over packed tokens, stored in f16 where the adapter has it.
+//! No kernel depends on a batch's shape, so none is compiled after start-up.
 
 mod kernels;
 mod launch;
 mod plan;
 
-use std::iter::successors;
-
 use burn::{
+    module::Param,
     nn::{LayerNorm, Linear},
     prelude::*,
     tensor::{DType, IndexingUpdateOp},
@@ -22,8 +21,8 @@ use super::{
     tokens::{Batch, Output},
     transformer::{Layer, Transformer},
 };
-use launch::{Relative, add_bias, attend, gather, normalise};
-use plan::{Plan, bucket};
+use launch::{MANY_ROWS, Projection, Relative, TILE_WIDTH, attend, gather, normalise, project};
+use plan::Plan;
 
 pub(super) struct GpuTransformer {
     /// Those of the words, then of any positions, then of any types.
@@ -35,19 +34,22 @@ pub(super) struct GpuTransformer {
     config: TransformerConfig,
 }
 
-/// Each weight is with what the next kernel takes: its bias, and for a norm, the gains and the shifts after that.
+/// A norm is its gains, and then its shifts.
 struct GpuLayer {
-    query_key_value: (Tensor<2>, Tensor<1>),
+    query_key_value: Projection,
     relative: Option<Relative>,
-    mix: (Tensor<2>, Tensor<1>),
-    intermediate: (Tensor<2>, Tensor<1>),
-    output: (Tensor<2>, Tensor<1>),
+    mix: Projection,
+    attention_norm: Tensor<1>,
+    intermediate: Projection,
+    output: Projection,
+    output_norm: Tensor<1>,
 }
 
 impl GpuTransformer {
-    /// Whether the kernels can read the model's rows four numbers at a time.
+    /// Whether the model's sizes are whole numbers of the kernels' tiles.
     pub fn supports(config: &TransformerConfig) -> bool {
-        config.hidden_size.is_multiple_of(4 * config.num_attention_heads) && config.intermediate_size.is_multiple_of(4)
+        [config.hidden_size, config.intermediate_size].iter().all(|width| width.is_multiple_of(TILE_WIDTH))
+            && config.hidden_size.is_multiple_of(4 * config.num_attention_heads)
     }
 
     /// `model` is on the CPU.
@@ -55,32 +57,36 @@ impl GpuTransformer {
         let config = model.config().clone();
         let dtype = if gpu.supports_dtype(DType::F16) { DType::F16 } else { DType::F32 };
         let matrix = |matrix: Tensor<2>| Tensor::<2>::from_data(matrix.into_data(), (gpu, dtype));
-        let terms =
-            |terms: Vec<Tensor<1>>| Tensor::<1>::from_data(Tensor::cat(terms, 0).into_data(), (gpu, DType::F32));
-        let linear = |parts: &[&Linear], norm: Option<&LayerNorm>| {
-            let biases = parts.iter().flat_map(|part| &part.bias).map(|bias| bias.val());
-            let weights = Tensor::cat(parts.iter().map(|part| part.weight.val()).collect(), 1);
-            (matrix(weights), terms(biases.chain(norm.into_iter().flat_map(gains_and_shifts)).collect()))
+        let terms = |terms: Vec<&Param<Tensor<1>>>| {
+            Tensor::<1>::from_data(
+                Tensor::cat(terms.into_iter().map(Param::val).collect(), 0).into_data(),
+                (gpu, DType::F32),
+            )
         };
-        let layer =
-            |Layer { query, key, value, mix, attention_norm, intermediate, output, output_norm }: &Layer| GpuLayer {
-                query_key_value: linear(&[query, key, value], None),
-                relative: model.distances.as_ref().map(|table| {
-                    let projected = [query, key, value].map(|linear| linear.forward(table.rows()));
-                    (matrix(Tensor::cat(projected.into(), 1)), indices(Distances::new(&config).all(), gpu))
-                }),
-                mix: linear(&[mix], Some(attention_norm)),
-                intermediate: linear(&[intermediate], None),
-                output: linear(&[output], Some(output_norm)),
-            };
+        let norm = |norm: &LayerNorm| terms([&norm.gamma].into_iter().chain(&norm.beta).collect());
+        let linear = |parts: &[&Linear]| Projection {
+            weights: matrix(Tensor::cat(parts.iter().map(|part| part.weight.val()).collect(), 1)),
+            bias: terms(parts.iter().flat_map(|part| &part.bias).collect()),
+            activates: false,
+        };
+        let layer = |layer @ Layer { query, key, value, .. }: &Layer| GpuLayer {
+            query_key_value: linear(&[query, key, value]),
+            relative: model.distances.as_ref().map(|table| {
+                let projected = [query, key, value].map(|linear| linear.forward(table.rows()));
+                (matrix(Tensor::cat(projected.into(), 1)), indices(Distances::new(&config).all(), gpu))
+            }),
+            mix: linear(&[&layer.mix]),
+            attention_norm: norm(&layer.attention_norm),
+            intermediate: Projection { activates: true, ..linear(&[&layer.intermediate]) },
+            output: linear(&[&layer.output]),
+            output_norm: norm(&layer.output_norm),
+        };
         let tables = [Some(&model.words), model.positions.as_ref(), model.token_types.as_ref()];
         let rows = tables.map(|table| table.map_or(0, |table| table.weight.dims()[0]));
         Self {
             embeddings: matrix(Tensor::cat(tables.into_iter().flatten().map(|table| table.weight.val()).collect(), 0)),
             first_rows: [tables[1].and(Some(rows[0])), tables[2].and(Some(rows[0] + rows[1]))],
-            norm: terms(
-                [model.norm.gamma.val().zeros_like()].into_iter().chain(gains_and_shifts(&model.norm)).collect(),
-            ),
+            norm: norm(&model.norm),
             layers: model.layers.iter().map(layer).collect(),
             config,
         }
@@ -94,11 +100,11 @@ impl GpuTransformer {
         self.embeddings.dtype()
     }
 
-    /// Runs one layer at each size of batch up to this one, so that no call waits for a kernel to be compiled.
-    pub fn warm_up(&self, most_tokens: usize) -> Result<(), EncoderError> {
-        let mut sizes =
-            successors(Some(bucket(1)), |rows| Some(bucket(rows + 1))).take_while(|&rows| rows <= most_tokens);
-        sizes.try_for_each(|rows| self.forward(&Batch::blank(rows, Output::Before(1)), &mut || ()).map(drop))
+    /// Has every kernel compiled, so that no call waits for that.
+    pub fn warm_up(&self) -> Result<(), EncoderError> {
+        [1, MANY_ROWS]
+            .into_iter()
+            .try_for_each(|rows| self.forward(&Batch::blank(rows, Output::Before(1)), &mut || ()).map(drop))
     }
 
     /// Returns the batch's output, row by row.
@@ -123,25 +129,13 @@ impl GpuTransformer {
                     IndexingUpdateOp::Add,
                 );
             }
-            let GpuLayer { query_key_value, relative, mix, intermediate, output } = layer;
-            let times = |rows: &Tensor<2>, (weight, _): &(Tensor<2>, _)| rows.clone().matmul(weight.clone());
-            let projected = add_bias(times(&states, query_key_value), &query_key_value.1, false);
-            let attended = attend(
-                &projected,
-                &plan,
-                texts,
-                self.config.num_attention_heads,
-                self.config.attention_scale(),
-                relative.as_ref(),
-            );
-            states = normalise(states, &times(&attended, mix), &mix.1, epsilon);
-            let expanded = add_bias(times(&states, intermediate), &intermediate.1, true);
-            states = normalise(states, &times(&expanded, output), &output.1, epsilon);
+            let (heads, scale) = (self.config.num_attention_heads, self.config.attention_scale());
+            let attended =
+                attend(&project(&states, &layer.query_key_value), &plan, texts, heads, scale, layer.relative.as_ref());
+            states = normalise(states, &project(&attended, &layer.mix), &layer.attention_norm, epsilon);
+            let update = project(&project(&states, &layer.intermediate), &layer.output);
+            states = normalise(states, &update, &layer.output_norm, epsilon);
         }
         gather(&states, &plan, output, DType::F32).try_into_vec_as().map_err(EncoderError::failed)
     }
-}
-
-fn gains_and_shifts(norm: &LayerNorm) -> impl Iterator<Item = Tensor<1>> {
-    [&norm.gamma].into_iter().chain(&norm.beta).map(|terms| terms.val())
 }

@@ -2,16 +2,11 @@
 
 use std::iter::repeat_n;
 
-use itertools::Itertools;
-
 use super::launch::Lists;
 use crate::encoder::{
     config::TransformerConfig,
     tokens::{Batch, Output},
 };
-
-/// The smallest tile of a matrix product.
-const LEAST_ROWS: usize = 16;
 
 pub struct Plan {
     pub numbers: Vec<i32>,
@@ -28,28 +23,21 @@ pub struct Plan {
 impl Plan {
     /// `positions` and `types` are the first rows of those embeddings, if the model has them.
     pub fn new(batch: &Batch, config: &TransformerConfig, [positions, types]: [Option<usize>; 2]) -> Self {
-        let (mut numbers, rows) = (Vec::new(), bucket(batch.len()));
-        // Each row of filler is an empty sum, and a text of its own.
-        let tokens = || batch.tokens().map(Some).pad_using(rows, |_| None);
+        let mut numbers = Vec::new();
         let place = |[_, position, kind]: [usize; 3]| {
             [positions.map(|first| first + config.first_position() + position), types.map(|first| first + kind)]
         };
-        let words = add_lists(&mut numbers, tokens().map(|token| token.map(|[word, ..]| word)));
-        let places = add_lists(&mut numbers, tokens().map(|token| token.into_iter().flat_map(place).flatten()));
+        let words = add_lists(&mut numbers, batch.tokens().map(|[word, ..]| [word]));
+        let places = add_lists(&mut numbers, batch.tokens().map(|token| place(token).into_iter().flatten()));
         let output = match batch.output {
             Output::Before(_) => add_lists(&mut numbers, (0..batch.len()).map(Some)),
             Output::Sum => add_lists(&mut numbers, batch.texts.iter().cloned()),
             Output::First => add_lists(&mut numbers, batch.texts.iter().map(|text| Some(text.start))),
         };
         let (texts, own) = (numbers.len(), batch.texts.iter().flat_map(|text| repeat_n(text.clone(), text.len())));
-        numbers.extend(own.pad_using(rows, |row| row..row + 1).flat_map(|text| [text.start as i32, text.end as i32]));
+        numbers.extend(own.flat_map(|text| [text.start as i32, text.end as i32]));
         Self { numbers, words, places, texts, output }
     }
-}
-
-/// Rounds up by less than half, to few distinct sizes, so that the products' kernels and buffers are used again.
-pub fn bucket(rows: usize) -> usize {
-    rows.next_multiple_of(LEAST_ROWS.max(rows.next_power_of_two() / 4))
 }
 
 /// Adds the lists, and after them where each starts and the last ends.
