@@ -7,8 +7,6 @@ use std::{env, error::Error, fs, time::Instant};
 use factmem::index::{Graph, Reach, Vector, VectorIndex};
 use itertools::Itertools;
 
-const BREADTHS: [usize; 11] = [16, 24, 32, 40, 48, 64, 80, 96, 128, 192, 256];
-
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments = env::args().skip(1).filter(|argument| argument != "--bench").collect_tuple();
     let (width, vectors, queries) = arguments.ok_or("give a width, a file of vectors and a file of queries")?;
@@ -19,7 +17,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (mut index, queries) = (VectorIndex::default(), read(queries)?);
     (0_u32..).zip(read(vectors)?).for_each(|(position, values)| index.push(position, Vector::new(&values)));
     while index.seal_next(|vectors, _| Graph::build(vectors, || true)) {}
-    for breadth in BREADTHS {
+    for breadth in (16..=256).step_by(8) {
         let start = Instant::now();
         let search = |query: &Vec<f32>| index.search(&Vector::new(query), 10, Reach::Breadth(breadth), |_, _| true);
         let nearest = queries.iter().map(search).collect_vec();

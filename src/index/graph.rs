@@ -1,11 +1,10 @@
 //! A sealed HNSW graph. `hnsw_rs` builds it, and it is searched in flat arrays, which is several
 //! times faster and a tenth of the memory.
 
-use std::{cmp::Reverse, collections::BinaryHeap, mem::replace, slice};
+use std::{cmp::Reverse, collections::BinaryHeap, iter::zip, mem::replace, slice};
 
 use foldhash::HashMap;
 use hnsw_rs::prelude::{Distance, Hnsw};
-use ordered_float::OrderedFloat;
 use serde::{Deserialize, Serialize};
 
 use super::Vector;
@@ -15,8 +14,22 @@ const CONNECTIONS: usize = 16;
 const BUILD_BREADTH: usize = 100;
 const MOST_LAYERS: usize = 16;
 
-/// A point's similarity to the query, and the point.
-pub(super) type Scored = (OrderedFloat<f32>, u32);
+/// A cosine and a position, as one integer that orders by the cosine. Heaps of these are much quicker than of floats.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(u64);
+
+impl Rank {
+    /// The bits of positive floats order as the floats do, and this makes every cosine positive.
+    const SHIFT: f32 = 2.0;
+
+    fn new(cosine: f32, position: u32) -> Self {
+        Self(u64::from((cosine + Self::SHIFT).to_bits()) << 32 | u64::from(position))
+    }
+
+    pub fn position(self) -> u32 {
+        self.0 as u32
+    }
+}
 
 /// The links between some vectors, which it refers to by their positions.
 #[derive(Debug, Serialize, Deserialize)]
@@ -84,36 +97,31 @@ impl Graph {
         query: &Vector,
         breadth: usize,
         accept: impl Fn(u32) -> bool,
-    ) -> Vec<Scored> {
+    ) -> Vec<Rank> {
         let mut seen = vec![false; vectors.len()];
-        let mut frontier: BinaryHeap<Scored> = BinaryHeap::new();
-        let mut best: BinaryHeap<Reverse<Scored>> = BinaryHeap::new();
-        let mut fresh = Vec::new();
+        let (mut frontier, mut best) = (BinaryHeap::with_capacity(4 * breadth), BinaryHeap::with_capacity(breadth + 1));
+        let (mut fresh, mut scores, mut floor) = (Vec::new(), Vec::new(), Rank(0));
         let mut next: &[u16] = &self.entries;
         loop {
-            fresh.clear();
-            fresh.extend(
-                next.iter().map(|&point| u32::from(point)).filter(|&point| !replace(&mut seen[point as usize], true)),
-            );
-            fresh.iter().for_each(|&point: &u32| vectors[point as usize].prefetch());
-            let floor = |best: &BinaryHeap<Reverse<Scored>>| {
-                best.peek().filter(|_| best.len() >= breadth).map(|worst| worst.0.0)
-            };
-            for &point in &fresh {
-                let score = OrderedFloat(query.cosine(&vectors[point as usize]));
-                if Some(score) > floor(&best) {
-                    frontier.push((score, point));
-                    best.extend(
-                        self.with_twins(point).filter(|&at| accept(at)).take(breadth).map(|at| Reverse((score, at))),
-                    );
-                    while best.len() > breadth {
-                        best.pop();
+            // With no branch, as whether a point was seen cannot be predicted.
+            fresh.resize(next.len(), 0);
+            let count = next.iter().fold(0, |count, &point| {
+                fresh[count] = u32::from(point);
+                count + usize::from(!replace(&mut seen[usize::from(point)], true))
+            });
+            query.cosines(fresh[..count].iter().map(|&point| &vectors[point as usize]), &mut scores);
+            for (&point, &score) in zip(&fresh, &scores) {
+                if Rank::new(score, point) > floor {
+                    frontier.push(Rank::new(score, point));
+                    for at in self.with_twins(point).filter(|&at| accept(at)).take(breadth) {
+                        keep_best(&mut best, breadth, Rank::new(score, at));
                     }
+                    floor = best.peek().filter(|_| best.len() == breadth).map_or(floor, |worst| worst.0);
                 }
             }
             match frontier.pop() {
-                Some((score, point)) if Some(score) >= floor(&best) => next = self.neighbours_of(point),
-                _ => return best.into_iter().map(|found| found.0).collect(),
+                Some(nearest) if nearest >= floor => next = self.neighbours_of(nearest.position()),
+                _ => return best.into_iter().map(|Reverse(rank)| rank).collect(),
             }
         }
     }
@@ -126,6 +134,14 @@ impl Graph {
         let from = self.twins.partition_point(|&(first, _)| first < point);
         let twins = self.twins[from..].iter().take_while(move |&&(first, _)| first == point);
         [point].into_iter().chain(twins.map(|&(_, twin)| twin))
+    }
+}
+
+fn keep_best(best: &mut BinaryHeap<Reverse<Rank>>, most: usize, rank: Rank) {
+    if best.len() < most {
+        best.push(Reverse(rank));
+    } else if let Some(mut worst) = best.peek_mut().filter(|worst| worst.0 < rank) {
+        *worst = Reverse(rank);
     }
 }
 

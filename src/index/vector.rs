@@ -42,8 +42,16 @@ impl Vector {
         self.values.is_empty()
     }
 
+    #[inline]
     pub fn cosine(&self, other: &Self) -> f32 {
         dot(&self.values, &other.values) as f32 * self.scale * other.scale
+    }
+
+    /// Puts its cosine with each of the others in `cosines`. They are fetched together, which is quicker than one by one.
+    pub(super) fn cosines<'a>(&self, others: impl Iterator<Item = &'a Self> + Clone, cosines: &mut Vec<f32>) {
+        cosines.clear();
+        others.clone().for_each(Self::prefetch);
+        cosines.extend(others.map(|other| self.cosine(other)));
     }
 
     pub fn floats(&self) -> impl Iterator<Item = f32> {
@@ -55,7 +63,8 @@ impl Vector {
     }
 
     /// Asks the processor to fetch the bytes, ahead of a [`Self::cosine`].
-    pub fn prefetch(&self) {
+    #[inline]
+    fn prefetch(&self) {
         #[cfg(target_arch = "x86_64")]
         for line in self.values.chunks(64) {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
@@ -125,6 +134,7 @@ fn add_scaled(sums: &mut [i64], values: &[i8], factor: i64) {
     }
 }
 
+#[inline]
 fn dot(a: &[i8], b: &[i8]) -> i32 {
     #[cfg(target_arch = "x86_64")]
     if a.len().is_multiple_of(32) && is_x86_feature_detected!("avx2") {

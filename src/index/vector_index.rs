@@ -13,7 +13,7 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Graph, Vector};
+use super::{Graph, Vector, graph::Rank};
 
 /// A segment is a multiple of one of these, and is built again as it grows by it. Each graph costs a search about as
 /// much whatever its size, so there are at most two that are not full.
@@ -63,8 +63,9 @@ impl<K: Copy> Segment<K> {
         let is_live = |at: u32| is_live(self.keys[at as usize], &self.vectors[at as usize]);
         let nearest = |accept: &dyn Fn(u32) -> bool| {
             let near = self.graph.search(&self.vectors, query, breadth, accept).into_iter().sorted_unstable().rev();
-            let live = near.take(breadth / 2).filter(|&(_, at)| is_live(at)).take(count);
-            live.map(|(score, at)| (Reverse(score), self.keys[at as usize])).collect_vec()
+            let live = near.map(Rank::position).take(breadth / 2).filter(|&at| is_live(at)).take(count);
+            live.map(|at| (Reverse(OrderedFloat(query.cosine(&self.vectors[at as usize]))), self.keys[at as usize]))
+                .collect_vec()
         };
         // Asking of every point on the way doubles the time, and is needed only where many are dead.
         Some(nearest(&|_| true)).filter(|live| live.len() == count).unwrap_or_else(|| nearest(&is_live))

@@ -4,7 +4,7 @@
 //! weights and activations are both rotated by a Hadamard matrix first: that spreads each outlier
 //! over a block, leaves their product as it was, and needs no calibration.
 
-use std::{array::from_fn, iter::zip};
+use std::iter::zip;
 
 use multiversion::multiversion;
 
@@ -44,14 +44,20 @@ pub fn quantise(rows: &[f32], width: usize, limit: u8) -> Quantised {
     Quantised { bytes, scales, zero }
 }
 
-/// The fast Walsh-Hadamard transform, unscaled, in the form whose six stages are all alike.
+/// The fast Walsh-Hadamard transform, unscaled.
 #[inline(always)]
-fn hadamard(mut block: [f32; BLOCK]) -> [f32; BLOCK] {
-    for _ in 0..BLOCK.ilog2() {
-        let sums: [f32; BLOCK / 2] = from_fn(|i| block[2 * i] + block[2 * i + 1]);
-        let differences: [f32; BLOCK / 2] = from_fn(|i| block[2 * i] - block[2 * i + 1]);
-        block[..BLOCK / 2].copy_from_slice(&sums);
-        block[BLOCK / 2..].copy_from_slice(&differences);
+fn hadamard(block: [f32; BLOCK]) -> [f32; BLOCK] {
+    butterflies::<32>(butterflies::<16>(butterflies::<8>(butterflies::<4>(butterflies::<2>(butterflies::<1>(block))))))
+}
+
+/// Each two values that are so far apart become their sum and their difference. With a sign in place of a
+/// subtraction, every value is treated alike, and the compiler vectorises it.
+#[inline(always)]
+fn butterflies<const DISTANCE: usize>(block: [f32; BLOCK]) -> [f32; BLOCK] {
+    let mut mixed = [0.0; BLOCK];
+    for (at, mixed) in mixed.iter_mut().enumerate() {
+        let sign = if at & DISTANCE == 0 { 1.0 } else { -1.0 };
+        *mixed = block[at ^ DISTANCE] + sign * block[at];
     }
-    block
+    mixed
 }
