@@ -39,9 +39,11 @@ pub fn backup<'a>(
 pub fn restore(backup: impl Read, path: &Path) -> Result<(), StoreError> {
     let graphs = GraphFiles::in_data_folder(path);
     let rows = rows(backup, |digest, graph| Ok(graphs.save(digest, graph)?))?;
-    let folder = Folder::hold(path)?;
+    let occupied = || StoreError::Occupied(path.display().to_string());
+    let folder =
+        Folder::hold(path).map_err(|error| if let StoreError::InUse(_) = error { occupied() } else { error })?;
     if Log::exists(&folder)? {
-        return Err(StoreError::Occupied(path.display().to_string()));
+        return Err(occupied());
     }
     Log::create(&folder, rows)
 }
