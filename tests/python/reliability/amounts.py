@@ -14,7 +14,7 @@ LIMITS = {
     "message_items": 4_000_000,
     "namespace_bytes": 128,
     "namespaces": 10_000,
-    "operations": 100_000,
+    "operations": 1_000_000,
     "page_items": 10_000,
     "passage_bytes": 8 * MIB,
     "passages": 10_000,
