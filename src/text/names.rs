@@ -1,13 +1,15 @@
 //! The forms in which names are compared.
 
 use heck::ToSnakeCase;
+use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
 /// Two references name the same entity if they fold to the same text.
 pub fn fold(name: &str) -> String {
-    let name = name.trim();
+    let mut name = name.split_whitespace().join(" ");
     if name.is_ascii() {
-        return name.to_ascii_lowercase();
+        name.make_ascii_lowercase();
+        return name;
     }
     let decomposed: String = name.nfd().collect();
     caseless::default_case_fold_str(&decomposed).nfc().collect()
@@ -34,6 +36,13 @@ mod tests {
         assert_eq!(fold(" STRASSE "), fold("Straße"));
         assert_eq!(fold("Zoe\u{308}"), fold("ZOË"));
         assert_ne!(fold("Zoe"), fold("Zoë"));
+    }
+
+    #[test]
+    fn any_run_of_spaces_is_one_space() {
+        for spelling in ["Team\u{a0}Harbour", "Team  Harbour", "Team\tHarbour\u{202f}", "Team\r\nHarbour"] {
+            assert_eq!(fold(spelling), "team harbour");
+        }
     }
 
     #[test]
