@@ -26,6 +26,10 @@ impl Rank {
         Self(u64::from((cosine + Self::SHIFT).to_bits()) << 32 | u64::from(position))
     }
 
+    fn score(self) -> u64 {
+        self.0 >> 32
+    }
+
     pub fn position(self) -> u32 {
         self.0 as u32
     }
@@ -120,7 +124,7 @@ impl Graph {
                 }
             }
             match frontier.pop() {
-                Some(nearest) if nearest >= floor => next = self.neighbours_of(nearest.position()),
+                Some(nearest) if nearest.score() >= floor.score() => next = self.neighbours_of(nearest.position()),
                 _ => return best.into_iter().map(|Reverse(rank)| rank).collect(),
             }
         }
@@ -167,6 +171,14 @@ fn adopt_orphans(entries: &[u16], links: &mut [Vec<u16>]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_deleted_point_leads_the_way_although_its_twin_fills_the_results() {
+        let vectors = [[1.0, 1.0], [1.0, 1.0], [1.0, 0.0]].map(|pair| Vector::new(&pair.repeat(32)));
+        let graph = Graph { entries: vec![0], starts: vec![0, 1, 1, 2], neighbours: vec![2, 0], twins: vec![(0, 1)] };
+        let found = graph.search(&vectors, &vectors[2], 1, |position| position != 0);
+        assert_eq!(found.into_iter().map(Rank::position).collect::<Vec<_>>(), [2]);
+    }
 
     #[test]
     fn a_point_that_nothing_leads_to_is_linked_from_its_nearest_reached_neighbour() {
