@@ -21,7 +21,7 @@ const GPU_BATCH_TOKENS: usize = 8192;
 /// Where the encoder runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum DeviceChoice {
-    /// A real GPU if there is one, else the CPU
+    /// A real GPU if there is one that can run the model, else the CPU
     #[default]
     Auto,
     /// Any wgpu adapter, a software one included
@@ -54,19 +54,33 @@ enum Path {
 
 impl Engine {
     pub fn new(model: Transformer, choice: DeviceChoice, precision: Precision) -> Result<Self, EncoderError> {
-        let (gpu, is_fast) = (find_gpu(choice)?, precision == Precision::Int8);
-        let path = match &gpu {
-            Some(gpu) if is_fast && GpuTransformer::supports(model.config()) => {
-                let model = GpuTransformer::new(&model, gpu);
-                model.warm_up().map(|()| Path::Gpu(model.into()))?
+        match find_gpu(choice)?.map(|gpu| EncoderError::catching(|| Self::on_gpu(&model, &gpu, precision))) {
+            Some(Err(error)) if choice == DeviceChoice::Auto => {
+                tracing::warn!("the GPU cannot run a model, so the CPU does: {error}");
+                Self::on_cpu(model, precision)
             }
-            Some(gpu) => Path::Plain(model.to_device(gpu).into()),
-            None if is_fast && FusedTransformer::supports(model.config()) => {
-                Path::Fused(FusedTransformer::new(&model, Kernel::fastest())?.into())
-            }
-            None => Path::Plain(model.into()),
+            Some(outcome) => outcome,
+            None => Self::on_cpu(model, precision),
+        }
+    }
+
+    fn on_gpu(model: &Transformer, gpu: &Device, precision: Precision) -> Result<Self, EncoderError> {
+        let path = if precision == Precision::Int8 && GpuTransformer::supports(model.config()) {
+            let model = GpuTransformer::new(model, gpu);
+            model.warm_up().map(|()| Path::Gpu(model.into()))?
+        } else {
+            Path::Plain(model.clone().to_device(gpu).into())
         };
-        Ok(Self { path, gpu: gpu.map(|gpu| gpu.identity().map(|identity| identity.name).unwrap_or_default()) })
+        Ok(Self { path, gpu: Some(gpu.identity().map(|identity| identity.name).unwrap_or_default()) })
+    }
+
+    fn on_cpu(model: Transformer, precision: Precision) -> Result<Self, EncoderError> {
+        let path = if precision == Precision::Int8 && FusedTransformer::supports(model.config()) {
+            Path::Fused(FusedTransformer::new(&model, Kernel::fastest())?.into())
+        } else {
+            Path::Plain(model.into())
+        };
+        Ok(Self { path, gpu: None })
     }
 
     pub fn config(&self) -> &TransformerConfig {
@@ -95,9 +109,9 @@ impl Engine {
         if self.is_on_gpu() { GPU_BATCH_TOKENS } else { CPU_BATCH_TOKENS }
     }
 
-    /// Whether so many texts can share a batch with one of this length. Only the plain model pads.
-    pub fn can_pad(&self, texts: usize, length: usize) -> bool {
-        !matches!(self.path, Path::Plain(_)) || texts * length <= 2 * self.batch_tokens()
+    /// Whether so many texts can share a batch with one of this length. The plain model pads, and a GPU limits a buffer's size.
+    pub fn can_batch(&self, texts: usize, length: usize) -> bool {
+        matches!(self.path, Path::Fused(_)) || texts * length <= 2 * self.batch_tokens()
     }
 
     /// The multiplications in its linear layers.

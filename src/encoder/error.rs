@@ -1,6 +1,9 @@
 //! Why a text could not be encoded.
 
-use std::path::PathBuf;
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::PathBuf,
+};
 
 /// A failure to load or run the encoder.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -25,5 +28,11 @@ pub enum EncoderError {
 impl EncoderError {
     pub(super) fn failed(cause: impl std::fmt::Display) -> Self {
         Self::Failed(cause.to_string())
+    }
+
+    /// Runs a model, and makes an error of its panic.
+    pub(super) fn catching<T>(work: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
+        catch_unwind(AssertUnwindSafe(work))
+            .unwrap_or_else(|_| Err(Self::failed("the model panicked; see the server's log")))
     }
 }

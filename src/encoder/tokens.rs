@@ -91,10 +91,13 @@ impl Batch {
         Self { texts: end_to_end(sequences.iter().map(|sequence| sequence.tokens.ids.len())), sequences, output }
     }
 
-    /// So many texts of one token.
-    pub fn blank(texts: usize, output: Output) -> Self {
-        let text = Sequence { tokens: Tokens { ids: vec![0], spans: Vec::new() }, second: 1, additions: Vec::new() };
-        Self::new(vec![text; texts], output)
+    /// So many texts of one token, each with an addition of this width.
+    pub fn blank(texts: usize, width: usize, output: Output) -> Self {
+        let additions = vec![Addition { layer: 0, token: 0, values: vec![0.0; width] }];
+        Self::new(
+            vec![Sequence { tokens: Tokens { ids: vec![0], spans: Vec::new() }, second: 1, additions }; texts],
+            output,
+        )
     }
 
     pub fn len(&self) -> usize {

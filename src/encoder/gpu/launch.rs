@@ -57,8 +57,9 @@ pub fn project(input: &Tensor<2>, Projection { weights, bias, activates }: &Proj
     let ([rows, inputs], [_, outputs], activates) = (input.dims(), weights.dims(), *activates);
     let output = Tensor::empty([rows, outputs], (&input.device(), input.dtype()));
     // Few rows need many small tiles to keep the GPU busy. Many gain more from reading each weight once for several.
+    // Both fit the 16 KiB of shared memory that every adapter has.
     let tile =
-        if rows < MANY_ROWS { Tile { rows: 1, depth: 16, activates } } else { Tile { rows: 4, depth: 8, activates } };
+        if rows < MANY_ROWS { Tile { rows: 2, depth: 8, activates } } else { Tile { rows: 4, depth: 8, activates } };
     kernels::project::launch(
         &floats(&output).client,
         CubeCount::new_2d((outputs / 4 / TILE_SIDE) as u32, rows.div_ceil(TILE_SIDE * tile.rows) as u32),

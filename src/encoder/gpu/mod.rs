@@ -102,9 +102,8 @@ impl GpuTransformer {
 
     /// Has every kernel compiled, so that no call waits for that.
     pub fn warm_up(&self) -> Result<(), EncoderError> {
-        [1, MANY_ROWS]
-            .into_iter()
-            .try_for_each(|rows| self.forward(&Batch::blank(rows, Output::Before(1)), &mut || ()).map(drop))
+        let blank = |rows| Batch::blank(rows, self.config.hidden_size, Output::Before(1));
+        [1, MANY_ROWS].into_iter().try_for_each(|rows| self.forward(&blank(rows), &mut || ()).map(drop))
     }
 
     /// Returns the batch's output, row by row.

@@ -1,12 +1,6 @@
 //! The bounded queue through which concurrent callers share batches, and all models share the cores.
 
-use std::{
-    collections::VecDeque,
-    iter::zip,
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-    thread,
-};
+use std::{collections::VecDeque, iter::zip, sync::Arc, thread};
 
 use itertools::Itertools;
 use parking_lot::{Condvar, Mutex};
@@ -181,9 +175,8 @@ impl Shared {
     }
 
     fn answer(&self, jobs: Vec<Job>, lane: Lane) {
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.encode(&jobs, lane)));
         // A caller may have gone meanwhile, and then its reply is dropped.
-        match outcome.unwrap_or_else(|_| Err(EncoderError::failed("the model panicked; see the server's log"))) {
+        match EncoderError::catching(|| self.encode(&jobs, lane)) {
             Ok(encoded) => {
                 let mut encoded = encoded.into_iter();
                 jobs.into_iter()
@@ -214,7 +207,7 @@ impl Shared {
             let mut count = 0;
             let fitting = sequences.peeking_take_while(|(_, text)| {
                 count += 1;
-                count == 1 || model.engine.can_pad(count, text.len())
+                count == 1 || model.engine.can_batch(count, text.len())
             });
             let (places, texts): (Vec<_>, Vec<_>) = fitting.unzip();
             encoded.extend(zip(places, self.forward(model, Batch::new(texts, *output), lane)?));
