@@ -5,12 +5,14 @@ use std::{
     io::{BufRead, BufReader, Write},
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
+    sync::LazyLock,
     thread,
 };
 
 use factmem::api::*;
 use itertools::Itertools;
 use tempfile::TempDir;
+use tokio::runtime::Runtime;
 use tonic::Status;
 
 pub const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/sample.csv");
@@ -98,6 +100,13 @@ impl Drop for Process {
     }
 }
 
+/// A test blocks its own runtime while a command runs, and the server drops a connection that answers no ping.
+async fn connect(address: &str) -> Client {
+    static CONNECTIONS: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+    let address = address.to_owned();
+    CONNECTIONS.spawn(async move { Client::connect(&address).await.unwrap() }).await.unwrap()
+}
+
 pub struct Server {
     pub process: Process,
     pub address: String,
@@ -122,21 +131,14 @@ impl Server {
     pub async fn with(flags: &[&str]) -> Result<Self, String> {
         let (folder, flags) = (TempDir::new().unwrap(), flags.iter().map(|flag| flag.to_string()).collect_vec());
         let (process, address) = Process::serve(&folder.path().join("data"), &flags)?;
-        Ok(Self {
-            client: Client::connect(&address).await.unwrap(),
-            process,
-            address,
-            namespace: "default".into(),
-            flags,
-            folder,
-        })
+        Ok(Self { client: connect(&address).await, process, address, namespace: "default".into(), flags, folder })
     }
 
     /// Kills it, so that only what reached the store survives.
     pub async fn restart(&mut self) {
         self.process.kill();
         (self.process, self.address) = Process::serve(&self.path("data"), &self.flags).unwrap();
-        self.client = Client::connect(&self.address).await.unwrap();
+        self.client = connect(&self.address).await;
     }
 
     pub fn within(&mut self, namespace: &str) -> &mut Self {
